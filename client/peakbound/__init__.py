@@ -1,0 +1,1 @@
+"""Guaranteed, ever tighter bounds on queries to discrete Bayesian networks."""

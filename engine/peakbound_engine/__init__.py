@@ -1,0 +1,1 @@
+"""Networks, file formats and inference. No Ray, gRPC, printing or clock lives here."""

@@ -1,0 +1,55 @@
+"""A question about a network, as users state it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from peakbound_engine.errors import InvalidQueryError
+
+SMALLEST_MEMORY_LIMIT = 16_000_000
+
+
+class Task(StrEnum):
+    """What is asked."""
+
+    MARGINALS = "marginals"
+    EVIDENCE = "evidence"
+    MPE = "mpe"
+
+
+@dataclass(frozen=True)
+class Query:
+    """A task, its findings and targets by name, and its budget.
+
+    `time_limit` is in seconds. `memory_limit` is in bytes, for all workers together; None leaves
+    it to the machine that runs the query.
+    """
+
+    task: Task = Task.MARGINALS
+    evidence: Mapping[str, str] = field(default_factory=dict)
+    targets: Sequence[str] = ()
+    time_limit: float = 30.0
+    tolerance: float = 1e-4
+    memory_limit: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not 0 < self.time_limit < math.inf:
+            raise InvalidQueryError(
+                f"The time limit must be a positive number of seconds; got {self.time_limit}."
+            )
+        if not 0 <= self.tolerance < 1:
+            raise InvalidQueryError(
+                f"The tolerance must be at least 0 and below 1; got {self.tolerance}."
+            )
+        if self.memory_limit is not None and self.memory_limit < SMALLEST_MEMORY_LIMIT:
+            raise InvalidQueryError(
+                f"The memory limit must be at least 16MB; got {self.memory_limit} bytes."
+            )
+        if not 0 <= self.seed < 2**63:
+            raise InvalidQueryError(f"The seed must be from 0 to 2^63 - 1; got {self.seed}.")
+        if self.targets and self.task is not Task.MARGINALS:
+            raise InvalidQueryError(
+                f"The task '{self.task}' takes no targets. Drop them, or ask for 'marginals'."
+            )

@@ -1,0 +1,90 @@
+"""What a query streams back."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple
+
+from peakbound_engine.arrays import Floats
+from peakbound_engine.network import Variable
+
+
+class Status(StrEnum):
+    """`RUNNING` on every update but the last, which says why the query ended."""
+
+    RUNNING = "running"
+    EXACT = "exact"
+    CONVERGED = "converged"
+    TIME_LIMIT = "time_limit"
+    MEMORY_LIMIT = "memory_limit"
+    CANCELLED = "cancelled"
+    INTERRUPTED = "interrupted"
+
+
+class Interval(NamedTuple):
+    """Guaranteed bounds on a value, and a best guess between them. The log of zero is -inf."""
+
+    lower: float
+    upper: float
+    estimate: float | None = None
+
+
+class Marginals(Mapping[str, Mapping[str, Interval]]):
+    """Posterior intervals by variable and state name.
+
+    The arrays `lower`, `upper` and `estimate` list the states of `variables` end to end.
+    Python objects are made only for the variables that are read.
+    """
+
+    def __init__(
+        self, variables: Sequence[Variable], lower: Floats, upper: Floats, estimate: Floats
+    ) -> None:
+        self.variables = variables
+        self.lower = lower
+        self.upper = upper
+        self.estimate = estimate
+
+    @cached_property
+    def _places(self) -> dict[str, tuple[Variable, slice]]:
+        places, start = {}, 0
+        for variable in self.variables:
+            stop = start + len(variable.states)
+            places[variable.name] = (variable, slice(start, stop))
+            start = stop
+        return places
+
+    def __getitem__(self, name: str) -> dict[str, Interval]:
+        variable, place = self._places[name]
+        columns = (column[place].tolist() for column in (self.lower, self.upper, self.estimate))
+        return dict(zip(variable.states, map(Interval, *columns), strict=True))
+
+    def __iter__(self) -> Iterator[str]:
+        return (variable.name for variable in self.variables)
+
+    def __len__(self) -> int:
+        return len(self.variables)
+
+    def __repr__(self) -> str:
+        return f"Marginals({dict(self)!r})"
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A state for each variable asked for, and its probability jointly with the evidence."""
+
+    assignment: Mapping[str, str]
+    log10_probability: Interval
+
+
+@dataclass(frozen=True)
+class Update:
+    """All that is known so far. What the task does not answer is None."""
+
+    sequence: int
+    elapsed_seconds: float
+    status: Status
+    log10_evidence: Interval | None = None
+    marginals: Marginals | None = None
+    log10_best: Interval | None = None
+    explanations: tuple[Explanation, ...] | None = None

@@ -1,0 +1,1 @@
+"""Pools that run steps: threads in this process, or Ray actors."""
