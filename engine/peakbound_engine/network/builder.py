@@ -42,7 +42,7 @@ class NetworkBuilder:
     def add(
         self, name: str, states: Sequence[str], table: ArrayLike, parents: Sequence[str] = ()
     ) -> Self:
-        """`table` has an axis per parent and then the variable's own, or is those rows in a list."""
+        """`table` has an axis per parent and then the variable's own, or is a list of rows."""
         return self._add(name, states, parents, as_floats(table, f"The table of {name!r}"))
 
     def add_noisy_or(

@@ -12,7 +12,7 @@ from peakbound_engine.network.variable import Variable, quoted
 LARGEST_ROW_ERROR = 0.02
 _EPSILON = float(np.finfo(np.float64).eps)
 
-# Names the run or row with a given number. Only failures pay for it.
+# Names the scope, row or entry with a given number. Only failures pay for it.
 Describe = Callable[[int], str]
 
 
@@ -66,13 +66,13 @@ def check_scopes(
         )
 
 
-def check_entries(values: Floats, starts: Integers, describe: Describe) -> None:
+def check_entries(values: Floats, describe_entry: Describe) -> None:
     """Every entry must be finite and at least zero. NaN fails both comparisons."""
     if (bad := first_true(~((values >= 0) & (values < np.inf)))) is not None:
         value = float(values[bad])
         kind = "a NaN" if value != value else "a negative" if value < 0 else "an infinite"
         raise InvalidNetworkError(
-            f"{describe(run_holding(starts, bad))} has {kind} entry ({value}). "
+            f"{describe_entry(bad)} has {kind} entry ({value}). "
             "Entries must be finite and at least 0."
         )
 
@@ -85,7 +85,7 @@ def normalise_rows(values: Floats, starts: Integers, describe: Describe) -> floa
     """
     if not len(values):
         return 0.0
-    check_entries(values, starts, describe)
+    check_entries(values, lambda entry: describe(run_holding(starts, entry)))
     with np.errstate(over="ignore"):
         sums = np.add.reduceat(values, starts[:-1])
     inexact = np.flatnonzero(sums != 1)

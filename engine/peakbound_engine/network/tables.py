@@ -84,7 +84,10 @@ class TableChecker:
         self._check_sizes(tables)
         if self._conditional:
             return tables, self._normalise(tables)
-        runs.check_entries(tables.values, tables.value_starts, lambda t: self._describe(tables, t))
+        runs.check_entries(
+            tables.values,
+            lambda entry: self._describe(tables, runs.run_holding(tables.value_starts, entry)),
+        )
         return tables, 0.0
 
     def _check_sizes(self, tables: Tables) -> None:

@@ -1,0 +1,137 @@
+"""The Bayesian Interchange Format, as bnlearn, JavaBayes, aGrUM and pgmpy write it."""
+
+import re
+
+import numpy as np
+
+from peakbound_engine.arrays import starts_of
+from peakbound_engine.errors import InvalidNetworkError
+from peakbound_engine.formats.bif_family import Family, ParsedRows
+from peakbound_engine.formats.bif_syntax import Names, parse_family, parse_states
+from peakbound_engine.formats.braces import Block, blocks, excerpt, flattened, spelled
+from peakbound_engine.formats.source import Source
+from peakbound_engine.network import Gate, Network, Tables, Variable
+from peakbound_engine.network.variable import suggestion
+
+# Every other entry takes room in the file, so the limit on text bounds it.
+MOST_DEFAULT_ENTRIES = 2**24
+OPENING = re.compile(r"\s*(?://|/\*|(?:network|variable|probability)\b)", re.IGNORECASE)
+
+_HEADER = re.compile(r"\s*(network|variable|probability)\b(.*)", re.IGNORECASE | re.DOTALL)
+
+
+def read_bif(source: Source) -> Network:
+    return _Reader(flattened(source)).read()
+
+
+class _Reader:
+    """Gathers all declarations first, since a table may come before its variables."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._name = ""
+        self._variables: list[Variable] = []
+        self._offsets: list[int] = []
+        self._positions: dict[str, int] = {}
+        self._states_by_body: dict[str, Names] = {}
+        self._probabilities: dict[str, tuple[Block, list[str]]] = {}
+        self._parsed = ParsedRows()
+
+    def read(self) -> Network:
+        for block in blocks(self._source):
+            self._declare(block)
+        tables, gates = self._distributions()
+        # bnlearn calls every network "unknown", which says less than the file's name.
+        name = self._source.stem if self._name in ("", "unknown") else spelled(self._name)
+        states = {names: tuple(map(spelled, names)) for names in self._states_by_body.values()}
+        variables = [Variable(spelled(label), states[names]) for label, names in self._variables]
+        try:
+            return Network(name, variables, tables, gates)
+        except InvalidNetworkError as error:
+            for block, names in self._probabilities.values():
+                self._family(block, self._indices(block, names)).check_rows()
+            raise self._source.error(str(error)) from None
+
+    def _declare(self, block: Block) -> None:
+        header = _HEADER.match(block.header)
+        if not header:
+            raise self._source.error(
+                f"Expected 'network', 'variable' or 'probability', found {excerpt(block.header)}.",
+                block.offset,
+            )
+        keyword, rest = header[1].lower(), header[2].strip()
+        if keyword == "variable":
+            self._declare_variable(block, rest)
+        elif keyword == "probability":
+            names = parse_family(self._source, block, rest)
+            if names[0] in self._probabilities:
+                raise self._source.error(
+                    f"Variable {excerpt(names[0])} has a second table; it needs exactly one.",
+                    block.offset,
+                )
+            self._probabilities[names[0]] = block, names
+        else:
+            self._name = rest
+
+    def _declare_variable(self, block: Block, name: str) -> None:
+        if len(name.split()) != 1:
+            raise self._source.error(
+                f"Expected one name in {excerpt(block.header)}. Quote a name that holds spaces.",
+                block.offset,
+            )
+        if name in self._positions:
+            raise self._source.error(f"Variable {excerpt(name)} is declared twice.", block.offset)
+        if block.body not in self._states_by_body:
+            self._states_by_body[block.body] = parse_states(self._source, block)
+        self._positions[name] = len(self._variables)
+        self._variables.append(Variable(name, self._states_by_body[block.body]))
+        self._offsets.append(block.offset)
+
+    def _distributions(self) -> tuple[Tables, list[Gate]]:
+        scope_starts, scopes, values, gates = [0], [], [], []
+        default_entry_count = 0
+        for block, names in self._probabilities.values():
+            child, *parents = indices = self._indices(block, names)
+            family = self._family(block, indices)
+            if family.is_gate:
+                gates.append(family.gate(child, parents))
+                continue
+            default_entry_count += family.default_entry_count
+            if default_entry_count > MOST_DEFAULT_ENTRIES:
+                raise self._source.error(
+                    f"The table of {excerpt(names[0])} is too large: tables with a 'default' row "
+                    f"may have {MOST_DEFAULT_ENTRIES:,} entries in all, the limit.",
+                    block.offset,
+                )
+            values.append(family.table())
+            scopes += [*parents, child]
+            scope_starts.append(len(scopes))
+        self._check_every_variable_has_a_table()
+        value_starts = starts_of(np.array(list(map(len, values)), np.int64)) // 8
+        flat = np.frombuffer(b"".join(values))
+        return Tables(np.array(scope_starts), np.array(scopes, np.int64), value_starts, flat), gates
+
+    def _check_every_variable_has_a_table(self) -> None:
+        for name, offset in zip(self._positions, self._offsets, strict=True):
+            if name not in self._probabilities:
+                raise self._source.error(
+                    f"Variable {excerpt(name)} has no table. The file may be truncated.", offset
+                )
+
+    def _family(self, block: Block, indices: list[int]) -> Family:
+        members = [self._variables[index] for index in indices]
+        return Family(self._source, block, members, self._parsed)
+
+    def _indices(self, block: Block, names: list[str]) -> list[int]:
+        try:
+            indices = [self._positions[name] for name in names]
+        except KeyError as error:
+            (name,) = error.args
+            advice = suggestion(spelled(name), map(spelled, self._positions))
+            raise self._source.error(
+                f"Variable {excerpt(name)} is never declared.{advice}", block.offset
+            ) from None
+        if len(set(indices)) < len(indices):
+            cause = "is its own parent, a cycle" if names[0] in names[1:] else "has a parent twice"
+            raise self._source.error(f"Variable {excerpt(names[0])} {cause}.", block.offset)
+        return indices
