@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
-from peakbound_engine.arrays import starts_of
 from peakbound_engine.errors import InvalidNetworkError
-from peakbound_engine.formats.bif_family import Family, ParsedRows
+from peakbound_engine.formats.bif_family import Family, ParsedRows, plain_table
 from peakbound_engine.formats.bif_syntax import Names, parse_family, parse_states
-from peakbound_engine.formats.braces import Block, blocks, excerpt, flattened, spelled
+from peakbound_engine.formats.braces import Block, blocks, excerpt, flattened, has_escapes, spelled
+from peakbound_engine.formats.numbers import BYTES_PER_NUMBER
 from peakbound_engine.formats.source import Source
 from peakbound_engine.network import Gate, Network, Tables, Variable
 from peakbound_engine.network.variable import suggestion
@@ -36,6 +36,7 @@ class _Reader:
         self._states_by_body: dict[str, Names] = {}
         self._probabilities: dict[str, tuple[Block, list[str]]] = {}
         self._parsed = ParsedRows()
+        self._default_entry_count = 0
 
     def read(self) -> Network:
         for block in blocks(self._source):
@@ -43,8 +44,11 @@ class _Reader:
         tables, gates = self._distributions()
         # bnlearn calls every network "unknown", which says less than the file's name.
         name = self._source.stem if self._name in ("", "unknown") else spelled(self._name)
-        states = {names: tuple(map(spelled, names)) for names in self._states_by_body.values()}
-        variables = [Variable(spelled(label), states[names]) for label, names in self._variables]
+        variables = self._variables
+        if has_escapes(self._source):
+            variables = [
+                Variable(spelled(word), tuple(map(spelled, states))) for word, states in variables
+            ]
         try:
             return Network(name, variables, tables, gates)
         except InvalidNetworkError as error:
@@ -88,28 +92,34 @@ class _Reader:
         self._offsets.append(block.offset)
 
     def _distributions(self) -> tuple[Tables, list[Gate]]:
-        scope_starts, scopes, values, gates = [0], [], [], []
-        default_entry_count = 0
+        scope_starts, scopes, value_starts, values, gates = [0], [], [0], [], []
+        states = [variable.states for variable in self._variables]
         for block, names in self._probabilities.values():
-            child, *parents = indices = self._indices(block, names)
-            family = self._family(block, indices)
-            if family.is_gate:
-                gates.append(family.gate(child, parents))
-                continue
-            default_entry_count += family.default_entry_count
-            if default_entry_count > MOST_DEFAULT_ENTRIES:
-                raise self._source.error(
-                    f"The table of {excerpt(names[0])} is too large: tables with a 'default' row "
-                    f"may have {MOST_DEFAULT_ENTRIES:,} entries in all, the limit.",
-                    block.offset,
-                )
-            values.append(family.table())
-            scopes += [*parents, child]
+            indices = self._indices(block, names)
+            table = plain_table(block.body, [states[index] for index in indices], self._parsed)
+            if table is None:
+                family = self._family(block, indices)
+                if family.is_gate:
+                    gates.append(family.gate(indices[0], indices[1:]))
+                    continue
+                self._count_defaults(family, block, names[0])
+                table = family.table()
+            values.append(table)
+            value_starts.append(value_starts[-1] + len(table) // BYTES_PER_NUMBER)
+            scopes += indices[1:] + indices[:1]
             scope_starts.append(len(scopes))
         self._check_every_variable_has_a_table()
-        value_starts = starts_of(np.array(list(map(len, values)), np.int64)) // 8
-        flat = np.frombuffer(b"".join(values))
-        return Tables(np.array(scope_starts), np.array(scopes, np.int64), value_starts, flat), gates
+        layout = map(np.array, (scope_starts, scopes, value_starts))
+        return Tables._make([*layout, np.frombuffer(b"".join(values))]), gates
+
+    def _count_defaults(self, family: Family, block: Block, name: str) -> None:
+        self._default_entry_count += family.default_entry_count
+        if self._default_entry_count > MOST_DEFAULT_ENTRIES:
+            raise self._source.error(
+                f"The table of {excerpt(name)} is too large: tables with a 'default' row "
+                f"may have {MOST_DEFAULT_ENTRIES:,} entries in all, the limit.",
+                block.offset,
+            )
 
     def _check_every_variable_has_a_table(self) -> None:
         for name, offset in zip(self._positions, self._offsets, strict=True):

@@ -1,8 +1,9 @@
 """What one probability block of a BIF file means: a table or a gate."""
 
 import math
-from collections.abc import Iterable, Sequence
-from itertools import product, repeat
+import re
+from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
@@ -17,20 +18,42 @@ from peakbound_engine.formats.bif_syntax import (
     statements,
 )
 from peakbound_engine.formats.braces import Block, spelled
-from peakbound_engine.formats.numbers import BadNumberError, parse_numbers
+from peakbound_engine.formats.numbers import BYTES_PER_NUMBER, BadNumberError, parse_numbers
 from peakbound_engine.formats.source import Source
 from peakbound_engine.network import Gate, Variable, runs
 from peakbound_engine.network.variable import listed, quoted
 
-_BYTES_PER_NUMBER = 8
+# A row's label and numbers. Anything else ends the search with an empty pair.
+_PLAIN_ROW = re.compile(r"\s*+(?:(?:\(([^)]*+)\)|table\b)([^;]*+);|.++)", re.DOTALL)
 
 
 class ParsedRows(dict[str, bytes]):
     """Packed doubles by their text. Real files repeat most rows, so each is parsed only once."""
 
     def __missing__(self, text: str) -> bytes:
-        row = self[text] = parse_numbers(text.replace(",", " ")).tobytes()
+        row = self[text] = parse_numbers(text.replace(",", " "))
         return row
+
+
+def plain_table(body: str, states: Sequence[Names], parsed: ParsedRows) -> bytes | None:
+    """A shortcut for the usual block: each row once, labelled `(a, b)`, and nothing else.
+
+    `states` has the child's and then the parents'. This takes no Python step per row, and gives
+    None on any surprise, which `Family` then reads or explains.
+    """
+    child_states, *parent_states = states
+    rows = _PLAIN_ROW.findall(body.rstrip())
+    texts = dict(rows)
+    if len(rows) != math.prod(map(len, parent_states)):
+        return None
+    labels = map(", ".join, product(*parent_states))
+    try:
+        packed = list(map(parsed.__getitem__, map(texts.__getitem__, labels)))
+    except (KeyError, BadNumberError):
+        return None
+    if set(map(len, packed)) != {len(child_states) * BYTES_PER_NUMBER}:
+        return None
+    return b"".join(packed)
 
 
 class Family:
@@ -45,6 +68,9 @@ class Family:
         self._child, *self._parents = members
         self._size = len(self._child.states)
         self._parent_states = [parent.states for parent in self._parents]
+        self._positions = [
+            {state: index for index, state in enumerate(states)} for states in self._parent_states
+        ]
         self._row_count = math.prod(map(len, self._parent_states))
         self._entries = parse_entries(source, block, len(self._parents))
         function = self._entries.pop(FUNCTION, None)
@@ -61,28 +87,36 @@ class Family:
         """Packed doubles, with the last parent and then the child varying fastest."""
         if TABLE in self._entries:
             return self._flat_table()
-        default = self._entries.get(DEFAULT)
-        if default is not None or len(self._entries) != self._row_count:
-            self._check_labels(product(*self._parent_states))
-        texts = list(map(self._entries.get, product(*self._parent_states), repeat(default)))
-        if None in texts:
-            self._check_labels(product(*self._parent_states))
-        return self._packed(texts, self._size)  # type: ignore[arg-type]
+        rows = {self._row_number(label): self._numbers(label) for label in self._row_labels()}
+        if DEFAULT in self._entries:
+            values = bytearray(self._numbers(DEFAULT) * self._row_count)
+            for number, row in rows.items():
+                values[number * len(row) : (number + 1) * len(row)] = row
+            return bytes(values)
+        if len(rows) < self._row_count:
+            # This stops at the first gap, so it never runs through a huge declared table.
+            gaps = (label for label in product(*self._parent_states) if label not in self._entries)
+            raise self._error(f"has no {self._row_name(next(gaps))}.")
+        return b"".join(map(rows.__getitem__, range(self._row_count)))
 
     def gate(self, child: int, parents: Sequence[int]) -> Gate:
         """First states mean absent. The row with no cause is the leak; the others leave it out."""
-        labels = self._gate_labels()
-        allowed = set(labels)
-        self._check_labels(labels)
-        for label in self._entries:
-            if label not in allowed:
-                raise self._error(
-                    "is a noisy-MAX, so it takes only a leak row and rows with one cause.", label
-                )
-        rows = self._rows(self._packed([self._entries[label] for label in labels], self._size))
-        first_rows = np.cumsum([0] + [len(states) - 1 for states in self._parent_states[:-1]])
-        effects = np.insert(rows[1:], first_rows, np.eye(1, self._size), axis=0)
-        return Gate(child, np.array(parents), effects, rows[0], np.arange(self._size))
+        rows = {self._cause(label): self._numbers(label) for label in self._entries}
+        absent = tuple(states[0] for states in self._parent_states)
+        if None not in rows:
+            raise self._error(f"has no {self._row_name(absent)}, the leak.")
+        no_effect, effects = np.eye(1, self._size).tobytes(), []
+        for place, states in enumerate(self._parent_states):
+            effects.append(no_effect)
+            for index in range(1, len(states)):
+                if (place, index) not in rows:
+                    label = (*absent[:place], states[index], *absent[place + 1 :])
+                    raise self._error(f"has no {self._row_name(label)}.")
+                effects.append(rows[place, index])
+        leak = np.frombuffer(rows[None])
+        return Gate(
+            child, np.array(parents), self._rows(b"".join(effects)), leak, np.arange(self._size)
+        )
 
     def check_rows(self) -> None:
         """Repeat the network's check of the rows, this time able to name the line."""
@@ -90,7 +124,7 @@ class Family:
         if TABLE in self._entries:
             values, labels = self._flat_table(), list(product(*self._parent_states))
         else:
-            values = self._packed(list(self._entries.values()), self._size)
+            values = b"".join(map(self._numbers, labels))
 
         def describe(row: int) -> str:
             offset = self._offset(TABLE if TABLE in self._entries else labels[row])
@@ -104,72 +138,61 @@ class Family:
     def _flat_table(self) -> bytes:
         if len(self._entries) > 1:
             raise self._error("has both 'table' and other rows. Keep one form.", TABLE)
-        values = self._packed([self._entries[TABLE]], self._row_count * self._size)
+        values = self._numbers(TABLE)
         if not self._parents:
             return values
         # In a flat table the child varies slowest.
         return np.frombuffer(values).reshape(self._size, -1).T.tobytes()
 
-    def _gate_labels(self) -> list[Names]:
-        """The leak's label, and then each parent's other states in turn."""
-        if sum(map(len, self._parent_states)) - len(self._parents) > 2 * len(self._entries) + 100:
-            raise self._error("lacks most of its rows: it needs one for each cause.")
-        absent = tuple(states[0] for states in self._parent_states)
-        return [absent] + [
-            (*absent[:place], state, *absent[place + 1 :])
-            for place, states in enumerate(self._parent_states)
-            for state in states[1:]
-        ]
+    def _row_labels(self) -> list[Names]:
+        return [label for label in self._entries if isinstance(label, tuple)]
 
-    def _check_labels(self, needed: Iterable[Names]) -> None:
-        """No label may be unknown, and none that is needed may be missing."""
-        known = list(map(set, self._parent_states))
-        for label in self._entries:
-            if isinstance(label, tuple):
-                self._check_label(label, known)
-        if DEFAULT in self._entries and not self.is_gate:
-            return
-        # This stops at the first gap, so it never runs through a huge declared table.
-        for label in needed:
-            if label not in self._entries:
-                raise self._error(f"has no {self._row_name(label)}.")
+    def _row_number(self, label: Names) -> int:
+        number = 0
+        for index, states in zip(self._indices(label), self._parent_states, strict=True):
+            number = number * len(states) + index
+        return number
 
-    def _check_label(self, label: Names, known: list[set[str]]) -> None:
-        if len(label) != len(known):
-            raise self._error(f"has a row for {len(label)} parents, not {len(known)}.", label)
-        for state, parent, states in zip(label, self._parents, known, strict=True):
-            if state not in states:
+    def _cause(self, label: Label) -> tuple[int, int] | None:
+        """The place and state of the one parent that is present, or None for the leak."""
+        if isinstance(label, tuple):
+            causes = [(place, index) for place, index in enumerate(self._indices(label)) if index]
+            if len(causes) < 2:
+                return causes[0] if causes else None
+        raise self._error("is a noisy-MAX, so it takes only a leak and rows with one cause.", label)
+
+    def _indices(self, label: Names) -> list[int]:
+        if len(label) != len(self._parents):
+            raise self._error(
+                f"has a row for {len(label)} parents instead of {len(self._parents)}.", label
+            )
+        for state, parent, positions in zip(label, self._parents, self._positions, strict=True):
+            if state not in positions:
                 raise self._error(
                     f"has a row for {quoted(spelled(state))}, which is not a state of "
                     f"{quoted(spelled(parent.name))}. "
                     f"Use one of: {listed(list(map(spelled, parent.states)))}.",
                     label,
                 )
+        return list(map(dict.__getitem__, self._positions, label))
 
-    def _packed(self, texts: list[str], length: int) -> bytes:
+    def _numbers(self, label: Label) -> bytes:
+        text = self._entries[label]
         try:
-            rows = list(map(self._parsed.__getitem__, texts))
-        except BadNumberError:
-            rows = []
-        if set(map(len, rows)) != {length * _BYTES_PER_NUMBER}:
-            self._check_numbers(length)
-        return b"".join(rows)
-
-    def _check_numbers(self, length: int) -> None:
-        for label, text, offset in statements(self._source, self._block, len(self._parents)):
-            if label == FUNCTION:
-                continue
-            try:
-                found = len(self._parsed[text]) // _BYTES_PER_NUMBER
-            except BadNumberError as error:
-                advice = " Is a semicolon missing before it?" * text.startswith("(", error.offset)
-                raise self._source.error(f"{error}{advice}", offset + error.offset) from None
-            if found != length:
-                needed = f"{length:,}" if length < 2**63 else "over 2^63"
-                part = "" if label == TABLE else f" in the {self._row_name(label)}"
-                raise self._error(
-                    f"has the wrong size: {found:,} entries{part} where {needed} are needed.", label
-                )
+            packed = self._parsed[text]
+        except BadNumberError as error:
+            advice = " Is a semicolon missing before it?" * text.startswith("(", error.offset)
+            offset = self._offset(label) + error.offset
+            raise self._source.error(f"{error}{advice}", offset) from None
+        found = len(packed) // BYTES_PER_NUMBER
+        needed = self._size * (self._row_count if label == TABLE else 1)
+        if found != needed:
+            part = "" if label == TABLE else f" in the {self._row_name(label)}"
+            due = f"{needed:,}" if needed < 2**63 else "over 2^63"
+            raise self._error(
+                f"has the wrong size: {found:,} entries{part} where {due} are needed.", label
+            )
+        return packed
 
     def _rows(self, packed: bytes) -> Floats:
         return np.frombuffer(packed).reshape(-1, self._size)

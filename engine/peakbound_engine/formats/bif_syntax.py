@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import repeat
 from typing import NamedTuple
 
 from peakbound_engine.formats.braces import Block, excerpt
@@ -81,8 +80,7 @@ def parse_family(source: Source, block: Block, text: str) -> list[str]:
 
 def parse_entries(source: Source, block: Block, parent_count: int) -> dict[Label, str]:
     """The text under each label of a probability block."""
-    if entries := _plain_rows(block.body, parent_count):
-        return entries
+    entries: dict[Label, str] = {}
     for label, text, offset in statements(source, block, parent_count):
         if label in entries:
             shown = label if isinstance(label, str) else f"({', '.join(label)})"
@@ -92,9 +90,8 @@ def parse_entries(source: Source, block: Block, parent_count: int) -> dict[Label
 
 
 def statements(source: Source, block: Block, parent_count: int) -> Iterator[Statement]:
-    for match in _STATEMENT.finditer(
-        source.text, block.body_offset, block.body_offset + len(block.body)
-    ):
+    end = block.body_offset + len(block.body)
+    for match in _STATEMENT.finditer(source.text, block.body_offset, end):
         if match["states"] is not None:
             states = split_names(match["states"], parent_count)
             yield Statement(states, match["row"], match.start("row"))
@@ -104,26 +101,6 @@ def statements(source: Source, block: Block, parent_count: int) -> Iterator[Stat
             yield Statement(FUNCTION, match["function"].lower(), match.start("function"))
         elif match["other"]:
             raise source.error(
-                f"Expected '(parent states)', 'table' or 'default', found {excerpt(match['other'])}.",
+                f"Expected '(states)', 'table' or 'default', found {excerpt(match['other'])}.",
                 match.start("other"),
             )
-
-
-def _plain_rows(body: str, parent_count: int) -> dict[Label, str]:
-    """A body of nothing but distinct rows, split with no Python step per row; otherwise empty."""
-    *rows, rest = body.split(";")
-    if not rows or not parent_count or rest.strip():
-        return {}
-    heads, _, texts = zip(*map(str.partition, rows, repeat(")")), strict=True)
-    words = ";".join(heads).replace(",", " ").replace("(", "( ").replace(";", " ; ").split()
-    # Each row gives an opening parenthesis, its states and a semicolon, except the last.
-    step = parent_count + 2
-    if (
-        len(words) != step * len(rows) - 1
-        or words[::step].count("(") != len(rows)
-        or words[step - 1 :: step].count(";") != len(rows) - 1
-    ):
-        return {}
-    labels = zip(*[words[column::step] for column in range(1, step - 1)], strict=True)
-    entries: dict[Label, str] = dict(zip(labels, texts, strict=True))
-    return entries if len(entries) == len(rows) else {}

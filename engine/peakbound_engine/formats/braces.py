@@ -9,7 +9,7 @@ from peakbound_engine.formats.source import Source
 from peakbound_engine.network.variable import quoted
 
 # A string may span lines only if it spans no statement, so a stray quote cannot swallow one.
-_STRING_OR_COMMENT = r'"(?:[^"\n\\]|\\.)*+"|"[^"{};]*+"|//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)'
+_STRING_OR_COMMENT = r'"[^"\n]*+"|"[^"{};]*+"|//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)'
 _ESCAPE = "\x01"
 _NEEDS_ESCAPE = re.compile(r"[\s,;|(){}\x01]")
 _ESCAPED = re.compile("\x01([0-9a-f]{4})")
@@ -34,7 +34,7 @@ def flattened(source: Source) -> Source:
         found = match.group()
         word = ""
         if found[0] == '"':
-            word = _NEEDS_ESCAPE.sub(_escape, found[1:-1].replace('\\"', '"'))
+            word = _NEEDS_ESCAPE.sub(_escape, found[1:-1])
         elif found[1] == "*" and not found.endswith("*/", 2):
             raise source.error(
                 "This comment is never closed. The file may be truncated.", match.start()
@@ -48,6 +48,11 @@ def flattened(source: Source) -> Source:
 
 def _escape(match: re.Match[str]) -> str:
     return f"{_ESCAPE}{ord(match.group()):04x}"
+
+
+def has_escapes(source: Source) -> bool:
+    """Whether `spelled` would change any word of this flattened text."""
+    return _ESCAPE in source.text
 
 
 def spelled(word: str) -> str:

@@ -1,7 +1,7 @@
 """Numbers written as text, read in bulk and never silently changed."""
 
 import re
-from array import array
+import struct
 
 import numpy as np
 
@@ -9,9 +9,11 @@ from peakbound_engine.arrays import Floats
 from peakbound_engine.formats.source import Source
 from peakbound_engine.network.variable import quoted
 
+BYTES_PER_NUMBER = 8
+
 _WORD = re.compile(r"\S+")
 _SPACE = re.compile(r"\s")
-_CHARACTERS_PER_BATCH = 2**18
+_CHARACTERS_PER_BATCH = 2**15
 # To fall below 1e-323, a number needs an exponent of three digits or this many zeros.
 _LONG_EXPONENT = re.compile(r"-0*+[1-9]\d\d")
 _MANY_ZEROS = "0" * 200
@@ -26,16 +28,36 @@ class BadNumberError(ValueError):
         self.offset = offset
 
 
-def parse_numbers(text: str) -> "array[float]":
-    """Numbers with white space between them. Raises BadNumberError."""
+def parse_numbers(text: str) -> bytes:
+    """Packed doubles, from numbers with white space between them. Raises BadNumberError."""
+    return _parse_batch(text) if len(text) < _CHARACTERS_PER_BATCH else _parse_from(text, 0)
+
+
+def _parse_batch(text: str) -> bytes:
+    words = text.split()
     try:
-        numbers = array("d", map(float, text.split()))
+        packed = struct.pack(f"{len(words)}d", *map(float, words))
     except ValueError:
         _check_each_word(text)
         raise
     if "_" in text or _MANY_ZEROS in text or ("-" in text and _LONG_EXPONENT.search(text)):
         _check_each_word(text)
-    return numbers
+    return packed
+
+
+def _parse_from(text: str, start: int) -> bytes:
+    """In batches, since a word takes eight times the memory of its value."""
+    batches = []
+    while start < len(text):
+        space = _SPACE.search(text, start + _CHARACTERS_PER_BATCH)
+        stop = space.start() if space else len(text)
+        try:
+            batches.append(_parse_batch(text[start:stop]))
+        except BadNumberError as error:
+            error.offset += start
+            raise
+        start = stop
+    return b"".join(batches)
 
 
 def _check_each_word(text: str) -> None:
@@ -61,12 +83,15 @@ class NumberStream:
     def __init__(self, source: Source, start: int = 0) -> None:
         self._source = source
         self._start = start
-        self.numbers = self._parse()
+        try:
+            self._numbers = np.frombuffer(_parse_from(source.text, start))
+        except BadNumberError as error:
+            raise source.error(str(error), error.offset) from None
         self.position = 0
 
     @property
     def remaining(self) -> int:
-        return len(self.numbers) - self.position
+        return len(self._numbers) - self.position
 
     def take(self, count: int, what: str) -> Floats:
         if count > self.remaining:
@@ -76,7 +101,7 @@ class NumberStream:
                 len(self._source.text.rstrip()),
             )
         self.position += count
-        return np.frombuffer(self.numbers, np.float64, count, 8 * (self.position - count))
+        return self._numbers[self.position - count : self.position]
 
     def take_integers(
         self, count: int, what: str, lowest: int = 0, highest: int = 2**53
@@ -111,16 +136,3 @@ class NumberStream:
             self._source.text, self._start
         )
         return words.end() if words else len(self._source.text)
-
-    def _parse(self) -> "array[float]":
-        """In batches, since a word takes eight times the memory of its value."""
-        text, start, numbers = self._source.text, self._start, array("d")
-        while start < len(text):
-            space = _SPACE.search(text, start + _CHARACTERS_PER_BATCH)
-            stop = space.start() if space else len(text)
-            try:
-                numbers += parse_numbers(text[start:stop])
-            except BadNumberError as error:
-                raise self._source.error(str(error), start + error.offset) from None
-            start = stop
-        return numbers

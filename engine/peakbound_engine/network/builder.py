@@ -1,6 +1,7 @@
 """Building a network from names and nested lists, or from bare factors."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -20,8 +21,10 @@ _NO_YES = ("no", "yes")
 class _Family(NamedTuple):
     """Parents stay names until the end, so that variables may be added in any order."""
 
-    parents: tuple[str, ...]
+    parents: Sequence[str]
     distribution: Floats | Callable[[int, list[int]], Gate]
+    # How many states a gate takes each parent to have. Its flat rows would hide a mix-up.
+    parent_sizes: Sequence[int] = ()
 
 
 class NetworkBuilder:
@@ -43,7 +46,7 @@ class NetworkBuilder:
         self, name: str, states: Sequence[str], table: ArrayLike, parents: Sequence[str] = ()
     ) -> Self:
         """`table` has an axis per parent and then the variable's own, or is a list of rows."""
-        return self._add(name, states, parents, as_floats(table, f"The table of {name!r}"))
+        return self._add(name, states, _Family(parents, as_floats(table, f"The table of {name!r}")))
 
     def add_noisy_or(
         self,
@@ -53,13 +56,8 @@ class NetworkBuilder:
         states: Sequence[str] = _NO_YES,
     ) -> Self:
         """`strengths` gives each parent's chance of turning this variable on by itself."""
-        chances = list(strengths.values())
-        return self._add(
-            name,
-            states,
-            list(strengths),
-            lambda at, causes: Gate.noisy_or(at, causes, chances, leak),
-        )
+        make = partial(Gate.noisy_or, strengths=list(strengths.values()), leak=leak)
+        return self._add(name, states, _Family(list(strengths), make, [2] * len(strengths)))
 
     def add_noisy_max(
         self,
@@ -79,34 +77,34 @@ class NetworkBuilder:
                     f"{blocks[-1].shape}, where each parent state needs a row of {size}."
                 )
         leak_row = np.eye(1, size)[0] if leak is None else as_floats(leak, f"The leak of {name!r}")
-        rest = np.concatenate(blocks), leak_row, np.arange(size)
-        return self._add(
-            name, states, list(effects), lambda at, causes: Gate(at, np.array(causes), *rest)
-        )
+
+        def make(child: int, parents: list[int]) -> Gate:
+            return Gate(child, np.array(parents), np.concatenate(blocks), leak_row, np.arange(size))
+
+        return self._add(name, states, _Family(list(effects), make, list(map(len, blocks[1:]))))
 
     def add_maximum(
         self, name: str, parents: Sequence[str], states: Sequence[str] = _NO_YES
     ) -> Self:
         """The highest of the parents' states. With two states this is OR."""
-        return self._add(
-            name, states, parents, lambda at, causes: Gate.maximum(at, causes, len(states))
-        )
+        make = partial(Gate.maximum, size=len(states))
+        return self._add(name, states, _Family(parents, make, [len(states)] * len(parents)))
 
     def add_minimum(
         self, name: str, parents: Sequence[str], states: Sequence[str] = _NO_YES
     ) -> Self:
         """The lowest of the parents' states. With two states this is AND."""
-        return self._add(
-            name, states, parents, lambda at, causes: Gate.minimum(at, causes, len(states))
-        )
+        make = partial(Gate.minimum, size=len(states))
+        return self._add(name, states, _Family(parents, make, [len(states)] * len(parents)))
 
     def build(self) -> Network:
         positions = {variable.name: index for index, variable in enumerate(self._variables)}
         factors, gates = [], []
-        for child, (parent_names, distribution) in enumerate(self._families):
+        for child, (parent_names, distribution, parent_sizes) in enumerate(self._families):
             name = self._variables[child].name
             parents = [_position(parent, name, positions) for parent in parent_names]
             if callable(distribution):
+                self._check_parent_sizes(name, parents, parent_sizes)
                 gates.append(distribution(child, parents))
             else:
                 shape = [len(self._variables[index].states) for index in (*parents, child)]
@@ -114,20 +112,23 @@ class NetworkBuilder:
                 factors.append(([*parents, child], distribution))
         return Network(self._name, self._variables, Tables.pack(factors), gates)
 
-    def _add(
-        self,
-        name: str,
-        states: Sequence[str],
-        parents: Sequence[str],
-        distribution: Floats | Callable[[int, list[int]], Gate],
-    ) -> Self:
-        for names in (states, parents):
+    def _check_parent_sizes(self, name: str, parents: list[int], sizes: Sequence[int]) -> None:
+        for index, size in zip(parents, sizes, strict=True):
+            parent, states = self._variables[index]
+            if len(states) != size:
+                raise InvalidNetworkError(
+                    f"Gate {name!r} is written for a parent {parent!r} with {size} states, "
+                    f"but that variable has {len(states)}."
+                )
+
+    def _add(self, name: str, states: Sequence[str], family: _Family) -> Self:
+        for names in (states, family.parents):
             if isinstance(names, str):
                 raise InvalidNetworkError(
                     f"The states and parents of {name!r} must be lists of names; got {names!r}."
                 )
         self._variables.append(Variable(name, tuple(states)))
-        self._families.append(_Family(tuple(parents), distribution))
+        self._families.append(family._replace(parents=tuple(family.parents)))
         return self
 
 

@@ -23,6 +23,8 @@ class GateChecker:
 
     def checked(self, given: Sequence[Gate]) -> tuple[tuple[Gate, ...], float]:
         """The copies, and the largest change made by dividing their rows."""
+        if not given:
+            return (), 0.0
         gates = [self._typed(gate) for gate in given]
         filled = np.cumsum([gate.effects.size for gate in gates]) // _ENTRIES_PER_BATCH
         starts = [*np.flatnonzero(np.diff(filled, prepend=-1)).tolist(), len(gates)]

@@ -15,6 +15,7 @@ from peakbound_engine.network.tables import TableChecker, Tables
 from peakbound_engine.network.variable import (
     Variable,
     check_variables,
+    frozen,
     listed,
     loose_form,
     loose_positions,
@@ -53,7 +54,7 @@ class Network:
         gates: Iterable[Gate] = (),
         normalised: bool = True,
     ) -> None:
-        variables = tuple(Variable(label, tuple(states)) for label, states in variables)
+        variables = tuple(map(frozen, variables))
         check_variables(variables)
         sizes = np.array([len(variable.states) for variable in variables], np.int64)
         tables, table_adjustment = TableChecker(variables, sizes, normalised).checked(tables)

@@ -42,6 +42,10 @@ def first_true(flags: Flags) -> int | None:
     return int(flags.argmax()) if flags.any() else None
 
 
+def lengths_of(starts: Integers) -> Integers:
+    return starts[1:] - starts[:-1]
+
+
 def run_holding(starts: Integers, position: int) -> int:
     return int(np.searchsorted(starts, position, side="right")) - 1
 
@@ -56,7 +60,7 @@ def check_scopes(
             f"{describe(run_holding(starts, stray))} refers to variable {members[stray]}, "
             f"but the variables are numbered 0 to {count - 1}."
         )
-    keys = np.repeat(np.arange(len(starts) - 1) * count, np.diff(starts))
+    keys = np.repeat(np.arange(len(starts) - 1) * count, lengths_of(starts))
     keys += members
     keys.sort()
     if (repeat := first_true(keys[1:] == keys[:-1])) is not None:
@@ -100,7 +104,9 @@ def normalise_rows(values: Floats, starts: Integers, describe: Describe) -> floa
     lengths = starts[inexact + 1] - starts[inexact]
     beyond_rounding = errors >= lengths * _EPSILON
     rows, lengths = inexact[beyond_rounding], lengths[beyond_rounding]
+    if not len(rows):
+        return 0.0
     places = np.repeat(starts[rows + 1] - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
     written = values[places]
     values[places] = written / np.repeat(sums[rows], lengths)
-    return float(np.abs(values[places] - written).max(initial=0.0))
+    return float(np.abs(values[places] - written).max())

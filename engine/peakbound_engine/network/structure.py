@@ -1,14 +1,14 @@
 """The rules of a Bayesian network's graph: one distribution per variable, and no cycle."""
 
-from collections.abc import Sequence
-from itertools import filterfalse
+from collections.abc import Iterable, Sequence
+from itertools import filterfalse, pairwise
 
 import numpy as np
 
 from peakbound_engine.arrays import Integers
 from peakbound_engine.errors import InvalidNetworkError
 from peakbound_engine.network.gate import Gate
-from peakbound_engine.network.runs import first_true
+from peakbound_engine.network.runs import first_true, lengths_of
 from peakbound_engine.network.tables import Tables
 from peakbound_engine.network.variable import Variable, quoted
 
@@ -21,13 +21,15 @@ def check_structure(variables: Sequence[Variable], tables: Tables, gates: Sequen
     children = np.array(table_children.tolist() + [gate.child for gate in gates], np.int64)
     _check_one_each(variables, children)
     # Most networks list parents before children, which proves that there is no cycle.
-    child_of_member = np.repeat(table_children, np.diff(tables.scope_starts))
+    child_of_member = np.repeat(table_children, lengths_of(tables.scope_starts))
     if (tables.scopes <= child_of_member).all() and all(
         gate.parents.max(initial=-1) < gate.child for gate in gates
     ):
         return
-    parents = [tables.scope_of(table)[:-1] for table in range(len(table_children))]
-    parents += [gate.parents for gate in gates]
+    # Memory views slice faster than arrays, and yield plain integers.
+    scopes, starts = tables.scopes.data, tables.scope_starts.tolist()
+    parents = [scopes[start : stop - 1] for start, stop in pairwise(starts)]
+    parents += [gate.parents.data for gate in gates]
     if cycle := _find_cycle([parents[owner] for owner in np.argsort(children).tolist()]):
         names = [quoted(variables[index].name) for index in cycle[:_MOST_CYCLE_NAMES]]
         if len(cycle) > len(names):
@@ -50,7 +52,7 @@ def _check_one_each(variables: Sequence[Variable], children: Integers) -> None:
         )
 
 
-def _find_cycle(parents: Sequence[Integers]) -> list[int]:
+def _find_cycle(parents: Sequence[Iterable[int]]) -> list[int]:
     """The variables of one cycle, each a parent of the next; empty if there is none.
 
     A depth-first search with its own stack, since chains outrun Python's recursion limit.
@@ -71,4 +73,4 @@ def _find_cycle(parents: Sequence[Integers]) -> list[int]:
         else:
             entered[variable] = True
             path.append(variable)
-            pending.append(filterfalse(finished.__getitem__, parents[variable].tolist()))
+            pending.append(filterfalse(finished.__getitem__, parents[variable]))

@@ -46,7 +46,7 @@ class Tables(NamedTuple):
 def entry_counts(scope_starts: Integers, scopes: Integers, sizes: Integers) -> Floats:
     """How many entries each scope calls for. Doubles cannot wrap round as integers would."""
     counts = np.ones(len(scope_starts) - 1)
-    filled = np.flatnonzero(np.diff(scope_starts))
+    filled = np.flatnonzero(runs.lengths_of(scope_starts))
     with np.errstate(over="ignore"):
         counts[filled] = np.multiply.reduceat(sizes[scopes], scope_starts[filled], dtype=np.float64)
     return counts
@@ -76,7 +76,7 @@ class TableChecker:
         runs.check_scopes(
             tables.scope_starts, tables.scopes, self._variables, lambda table: f"Table {table}"
         )
-        empty = runs.first_true(np.diff(tables.scope_starts) == 0)
+        empty = runs.first_true(runs.lengths_of(tables.scope_starts) == 0)
         if self._conditional and empty is not None:
             raise InvalidNetworkError(
                 f"Table {empty} has no variables, but a conditional table needs a child."
@@ -92,7 +92,7 @@ class TableChecker:
 
     def _check_sizes(self, tables: Tables) -> None:
         needed = entry_counts(tables.scope_starts, tables.scopes, self._sizes)
-        found = np.diff(tables.value_starts)
+        found = runs.lengths_of(tables.value_starts)
         if (table := runs.first_true(needed != found)) is not None:
             raise InvalidNetworkError(
                 f"{self._describe(tables, table)} has the wrong size: {found[table]:,} entries "
@@ -101,7 +101,7 @@ class TableChecker:
 
     def _normalise(self, tables: Tables) -> float:
         row_lengths = self._sizes[tables.scopes[tables.scope_starts[1:] - 1]]
-        row_counts = np.diff(tables.value_starts) // row_lengths
+        row_counts = runs.lengths_of(tables.value_starts) // row_lengths
 
         def describe(row: int) -> str:
             first_rows = starts_of(row_counts)

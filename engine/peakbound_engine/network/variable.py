@@ -19,6 +19,14 @@ class Variable(NamedTuple):
     states: tuple[str, ...]
 
 
+def frozen(variable: Variable) -> Variable:
+    """Callers may pass a list of states, which they could change after it was checked."""
+    if type(variable) is Variable and type(variable.states) is tuple:
+        return variable
+    name, states = variable
+    return Variable(name, tuple(states))
+
+
 def numbered_variables(sizes: Sequence[int]) -> list[Variable]:
     """Variables and states named "0", "1", ..., as in UAI files."""
     states = {size: tuple(map(str, range(size))) for size in set(sizes)}
