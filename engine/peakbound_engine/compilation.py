@@ -1,0 +1,90 @@
+"""How kernels are compiled, and where the compiled code is kept."""
+
+import functools
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar, cast
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+# Never full fastmath: it assumes finite values, and -inf is how we store probability zero.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def cache_root() -> Path:
+    """The folder that holds compiled kernels."""
+    return Path(os.environ.get("PEAKBOUND_CACHE_DIR") or platformdirs.user_cache_dir("peakbound"))
+
+
+@functools.cache
+def _cache_folder() -> Path:
+    # Numba notices a change only in a kernel's own file, not in what the kernel calls.
+    # So the folder is named after every file that may hold compiled code.
+    sources = [Path(__file__), *sorted(Path(__file__).with_name("inference").rglob("*.py"))]
+    stamps = [(str(path), path.stat().st_mtime_ns) for path in sources]
+    return (
+        cache_root() / hashlib.sha256(repr((stamps, numba.__version__)).encode()).hexdigest()[:16]
+    )
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It trusts its input and releases the GIL."""
+    users_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(_cache_folder())
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+def routine(function: Function) -> Function:
+    """Compile a function that only kernels call, and that allocates no array.
+
+    Without allocation it needs no reference counts, which would cost an atomic operation for
+    each array that is passed or sliced. So it must return no array, not even inside a tuple.
+    """
+    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
+
+
+def view(function: Function) -> Function:
+    """Compile into each caller a function that returns part of an array, which a routine may not."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
+def reordering_routine(function: Function) -> Function:
+    """A `routine` whose sums the compiler may regroup, so as to use vector instructions.
+
+    Our bound on the rounding of a sum of non-negative numbers holds for any grouping.
+    """
+    options = _OPTIONS | {"fastmath": {"reassoc", "contract"}}
+    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **options)(function))
+
+
+_prepared = False
+
+
+def prepare_kernels(announce: Callable[[], None]) -> None:
+    """Load every kernel, so that no query waits for one. Calls `announce` if it must compile."""
+    global _prepared
+    if _prepared:
+        return
+    from peakbound_engine.inference.rehearsal import rehearse  # It imports this module.
+
+    finished = _cache_folder() / "finished"
+    if finished.exists():
+        rehearse()
+    else:
+        import filelock
+
+        announce()
+        finished.parent.mkdir(parents=True, exist_ok=True)
+        # Numba's own cache has no lock: processes that start together would each compile it all.
+        with filelock.FileLock(finished.with_name("lock")):
+            rehearse()
+            finished.touch()
+    _prepared = True

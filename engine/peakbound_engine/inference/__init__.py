@@ -1,0 +1,1 @@
+"""Inference: each method, the steps that run them, and the ledger of what they found."""

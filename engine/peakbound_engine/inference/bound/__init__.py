@@ -1,0 +1,1 @@
+"""Upper bounds for any partial state, from weighted mini-buckets."""

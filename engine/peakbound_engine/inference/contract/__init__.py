@@ -1,0 +1,1 @@
+"""Solves a problem exactly, by multiplying its tables two at a time."""

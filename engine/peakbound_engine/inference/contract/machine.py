@@ -1,0 +1,222 @@
+"""Runs a program: one compiled call, which returns to Python only for a product that suits BLAS."""
+
+import numpy as np
+
+from peakbound_engine.arrays import Flags, Floats, Integers
+from peakbound_engine.compilation import kernel, routine, view
+from peakbound_engine.inference.contract.products import (
+    DOTS,
+    LOG_MAXIMUM,
+    LOG_SUM,
+    MATRIX,
+    PLAIN_SUM,
+    ROWWISE,
+    Operation,
+    gather,
+    method_of,
+    multiply_by_dots,
+    multiply_entrywise,
+    multiply_rowwise,
+    walk_of,
+)
+from peakbound_engine.inference.contract.program import (
+    BATCH,
+    COLUMNS,
+    END,
+    NARROW,
+    ROWS,
+    SIZE,
+    SUMMED,
+    VARIABLE,
+    WIDE,
+    Program,
+    column_of,
+    extent,
+)
+from peakbound_engine.inference.contract.store import (
+    SMALLEST_PRODUCT,
+    Store,
+    log_entry,
+    settle_logs,
+    settle_plain,
+    stored,
+    switch_to_logs,
+)
+from peakbound_engine.inference.graph import Graph, scope_of, table_count
+from peakbound_engine.inference.logarithms import EPSILON, magnitude
+from peakbound_engine.inference.offsets import lay_walk
+
+# What `run_until_matrix` returns in place of a tensor.
+FINISHED, ALL_ZERO, STOPPED = -1, -2, -3
+
+
+@kernel
+def load_tables(graph: Graph, program: Program, store: Store, maximises: bool) -> bool:
+    """Store the graph's tables, and the number one. False if a table is all zero."""
+    for index in range(len(graph.log_values)):
+        store.values[index] = graph.log_values[index]
+    store.values[len(graph.log_values)] = 0.0
+    for table in range(table_count(graph) + 1):
+        if not settle_logs(store, table, stored(store, program.entries, table), maximises):
+            return False
+    return True
+
+
+@kernel
+def fix_states(graph: Graph, store: Store, states: Integers) -> None:
+    """Point each table at the given states of the fixed variables. Others must have state -1."""
+    for table in range(table_count(graph)):
+        shift = 0
+        for variable in scope_of(graph, table):
+            shift = shift * graph.sizes[variable] + max(states[variable], 0)
+        store.shifts[table] = shift
+
+
+@view
+def _operand(store: Store, tensor: int) -> Floats:
+    return store.values[store.starts[tensor] + store.shifts[tensor] :]
+
+
+@routine
+def _choose_arithmetic(program: Program, store: Store, tensor: int, maximises: bool) -> int:
+    wide, narrow = program.operands[tensor, 0], program.operands[tensor, 1]
+    is_safe = store.smallest[wide] * store.smallest[narrow] >= SMALLEST_PRODUCT
+    if is_safe and not store.in_logs[wide] and not store.in_logs[narrow]:
+        return PLAIN_SUM
+    for operand in (wide, narrow):
+        switch_to_logs(store, operand, stored(store, program.entries, operand))
+    return LOG_MAXIMUM if maximises else LOG_SUM
+
+
+@routine
+def _settle(program: Program, store: Store, tensor: int, arithmetic: int) -> bool:
+    """Account for a finished product's scale and rounding. False if it is all zero."""
+    wide, narrow = program.operands[tensor, 0], program.operands[tensor, 1]
+    result, terms = stored(store, program.entries, tensor), extent(program, tensor, SUMMED)
+    store.exponents[tensor] = store.exponents[wide] + store.exponents[narrow]
+    store.errors[tensor] = store.errors[wide] + store.errors[narrow]
+    if arithmetic == PLAIN_SUM:
+        store.errors[tensor] += EPSILON * terms
+        return settle_plain(store, tensor, result)
+    # A term that is far below its sum errs by more, but matters less by a far larger factor.
+    operations = 1 if arithmetic == LOG_MAXIMUM else terms + 1
+    store.errors[tensor] += EPSILON * operations * (magnitude(result) + 48)
+    return settle_logs(store, tensor, result, arithmetic == LOG_MAXIMUM)
+
+
+@kernel
+def run_until_matrix(
+    program: Program, store: Store, first: int, after_matrix: bool, maximises: bool, stop: Flags
+) -> int:
+    """Compute tensors from `first` on. With `after_matrix`, the caller has just computed that one."""
+    for tensor in range(first, len(program.entries)):
+        if stop[0]:
+            return STOPPED
+        arithmetic = _choose_arithmetic(program, store, tensor, maximises)
+        method = method_of(program, tensor)
+        operation = Operation(
+            tensor,
+            arithmetic,
+            _operand(store, program.operands[tensor, 0]),
+            _operand(store, program.operands[tensor, 1]),
+            stored(store, program.entries, tensor),
+            store.rooms,
+            store.tile,
+        )
+        if arithmetic == PLAIN_SUM and method == MATRIX:
+            if not after_matrix or tensor != first:
+                return tensor
+        elif arithmetic == PLAIN_SUM and method == DOTS:
+            multiply_by_dots(program, operation)
+        elif arithmetic != LOG_SUM and method == ROWWISE:
+            multiply_rowwise(program, operation)
+        else:
+            multiply_entrywise(program, operation)
+        if not _settle(program, store, tensor, arithmetic):
+            return ALL_ZERO
+    return FINISHED
+
+
+@kernel
+def pack_operand(
+    program: Program, store: Store, tensor: int, side: int, start: int
+) -> tuple[int, int, int, int, bool]:
+    """Lay an operand out as a batch of matrices, at `start` unless it is one already.
+
+    Returns its address, its shape, and whether the summed axes are last. They are if the
+    operand's own last axis is summed, so that copying reads neighbouring entries.
+    """
+    own = COLUMNS if side == WIDE else ROWS
+    strides = column_of(program, side, tensor, SUMMED, END)
+    sums_last = False
+    for stride in strides:
+        sums_last |= 0 < stride < column_of(program, side, tensor, own, own + 1)[-1]
+    groups = (BATCH, own, SUMMED) if sums_last else (BATCH, SUMMED, own)
+    axes = np.zeros((2, program.groups[tensor, END] - program.groups[tensor, BATCH]), np.int64)
+    count, step, is_laid_out = axes.shape[1], 1, True
+    for group in (groups[2], groups[1], groups[0]):
+        for axis in range(
+            program.groups[tensor, group + 1] - 1, program.groups[tensor, group] - 1, -1
+        ):
+            count -= 1
+            axes[0, count], axes[1, count] = program.axes[SIZE, axis], program.axes[side, axis]
+            is_laid_out &= axes[1, count] == step
+            step *= axes[0, count]
+    operand = program.operands[tensor, side - WIDE]
+    if is_laid_out:
+        start = store.starts[operand] + store.shifts[operand]
+    else:
+        walk = lay_walk(axes[0, count:], axes[1, count:], store.rooms[0])
+        for block in range(len(walk.outer)):
+            target = store.values[start + block * len(walk.inner) :]
+            gather(_operand(store, operand)[walk.outer[block] :], walk.inner, target)
+    middle, last = extent(program, tensor, groups[1]), extent(program, tensor, groups[2])
+    return start, extent(program, tensor, BATCH), middle, last, sums_last
+
+
+@kernel
+def read_masses(
+    graph: Graph, program: Program, store: Store, states: Integers, log_masses: Floats
+) -> tuple[float, float]:
+    """Write the mass of each wanted or fixed state. Returns the total, and the rounding of all."""
+    log_total, error = log_entry(store, program.total, 0), store.errors[program.total]
+    log_masses[:] = -np.inf
+    for variable in range(len(graph.sizes)):
+        tensor, start = program.marginals[variable], graph.state_starts[variable]
+        if states[variable] >= 0:
+            log_masses[start + states[variable]] = log_total
+        elif tensor >= 0:
+            error = max(error, store.errors[tensor])
+            for state in range(graph.sizes[variable]):
+                log_masses[start + state] = log_entry(store, tensor, state)
+    return log_total, error + 4 * EPSILON * (max(abs(log_total), magnitude(log_masses)) + 16)
+
+
+@routine
+def _known_offset(program: Program, tensor: int, side: int, states: Integers) -> int:
+    offset = 0
+    for axis in range(program.groups[tensor, BATCH], program.groups[tensor, SUMMED]):
+        offset += states[program.axes[VARIABLE, axis]] * program.axes[side, axis]
+    return offset
+
+
+@kernel
+def trace_peak(program: Program, store: Store, leaves: int, states: Integers) -> None:
+    """After a maximum, fill in the states that reach it, from the last product to the first."""
+    for tensor in range(len(program.entries) - 1, leaves, -1):
+        wide = _operand(store, program.operands[tensor, 0])
+        narrow = _operand(store, program.operands[tensor, 1])
+        wide = wide[_known_offset(program, tensor, WIDE, states) :]
+        narrow = narrow[_known_offset(program, tensor, NARROW, states) :]
+        wide_at = walk_of(program, tensor, WIDE, SUMMED, END, store.rooms[0])
+        narrow_at = walk_of(program, tensor, NARROW, SUMMED, END, store.rooms[1])
+        best, best_index = -np.inf, 0
+        for outer in range(len(wide_at.outer)):
+            for inner in range(len(wide_at.inner)):
+                value = wide[wide_at.outer[outer] + wide_at.inner[inner]]
+                value += narrow[narrow_at.outer[outer] + narrow_at.inner[inner]]
+                if value > best:
+                    best, best_index = value, outer * len(wide_at.inner) + inner
+        for axis in range(program.groups[tensor, END] - 1, program.groups[tensor, SUMMED] - 1, -1):
+            states[program.axes[VARIABLE, axis]] = best_index % program.axes[SIZE, axis]
+            best_index //= program.axes[SIZE, axis]

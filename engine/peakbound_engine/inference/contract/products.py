@@ -1,0 +1,186 @@
+"""The loops that compute one product. Which is fastest depends on the product's shape."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from peakbound_engine.arrays import Floats
+from peakbound_engine.compilation import reordering_routine, routine, view
+from peakbound_engine.inference.contract.program import (
+    BATCH,
+    COLUMNS,
+    END,
+    NARROW,
+    ROWS,
+    SIZE,
+    SUMMED,
+    WIDE,
+    Program,
+    column_of,
+    extent,
+)
+from peakbound_engine.inference.logarithms import log_add
+from peakbound_engine.inference.offsets import Offsets, Walk, fill_offsets, lay_walk
+
+# What "multiply" and "add" mean.
+PLAIN_SUM, LOG_SUM, LOG_MAXIMUM = range(3)
+# How a product is computed: entry by entry, a row of the result at a time, by long dot products,
+# or by BLAS.
+ENTRYWISE, ROWWISE, DOTS, MATRIX = range(4)
+
+# A tile of gathered entries fits the processor's nearest caches.
+TILE_ROWS, TILE_LENGTH = 64, 256
+OFFSET_LISTS = 6
+
+
+class Operation(NamedTuple):
+    """One product, ready to compute."""
+
+    tensor: int
+    arithmetic: int
+    wide: Floats
+    narrow: Floats
+    result: Floats
+    rooms: Offsets
+    tile: Floats
+
+
+@routine
+def method_of(program: Program, tensor: int) -> int:
+    rows, columns = extent(program, tensor, ROWS), extent(program, tensor, COLUMNS)
+    summed = extent(program, tensor, SUMMED)
+    is_fat = min(rows, summed) >= 8 and rows * summed >= 256 and rows * summed * columns >= 2**13
+    if is_fat and program.entries[tensor] * summed >= 2**18:
+        return MATRIX
+    if columns >= 8 and summed <= min(TILE_ROWS, 2 * columns):
+        return ROWWISE
+    return DOTS if summed >= 16 and rows <= TILE_ROWS else ENTRYWISE
+
+
+@view
+def walk_of(program: Program, tensor: int, side: int, first: int, last: int, room: Offsets) -> Walk:
+    sizes = column_of(program, SIZE, tensor, first, last)
+    return lay_walk(sizes, column_of(program, side, tensor, first, last), room)
+
+
+@view
+def _offsets_of(program: Program, tensor: int, side: int, group: int, room: Offsets) -> Offsets:
+    sizes = column_of(program, SIZE, tensor, group, group + 1)
+    return room[: fill_offsets(sizes, column_of(program, side, tensor, group, group + 1), room)]
+
+
+@routine
+def gather(source: Floats, offsets: Offsets, target: Floats) -> None:
+    for index in range(len(offsets)):
+        target[index] = source[offsets[index]]
+
+
+@routine
+def multiply_entrywise(program: Program, operation: Operation) -> None:
+    tensor, arithmetic, wide, narrow, result, rooms, _ = operation
+    wide_kept = walk_of(program, tensor, WIDE, BATCH, SUMMED, rooms[0])
+    narrow_kept = walk_of(program, tensor, NARROW, BATCH, SUMMED, rooms[1])
+    wide_summed = walk_of(program, tensor, WIDE, SUMMED, END, rooms[2])
+    narrow_summed = walk_of(program, tensor, NARROW, SUMMED, END, rooms[3])
+    length, wide_at, narrow_at = len(wide_kept.inner), wide_kept.inner, narrow_kept.inner
+    for block in range(len(wide_kept.outer)):
+        line = result[block * length : (block + 1) * length]
+        line[:] = 0.0 if arithmetic == PLAIN_SUM else -np.inf
+        for outer in range(len(wide_summed.outer)):
+            wide_block = wide[wide_kept.outer[block] + wide_summed.outer[outer] :]
+            narrow_block = narrow[narrow_kept.outer[block] + narrow_summed.outer[outer] :]
+            for inner in range(len(wide_summed.inner)):
+                first = wide_block[wide_summed.inner[inner] :]
+                second = narrow_block[narrow_summed.inner[inner] :]
+                if arithmetic == PLAIN_SUM:
+                    for at in range(length):
+                        line[at] += first[wide_at[at]] * second[narrow_at[at]]
+                elif arithmetic == LOG_MAXIMUM:
+                    for at in range(length):
+                        line[at] = max(line[at], first[wide_at[at]] + second[narrow_at[at]])
+                else:
+                    for at in range(length):
+                        line[at] = log_add(line[at], first[wide_at[at]] + second[narrow_at[at]])
+
+
+@reordering_routine
+def _combine_rows(
+    line: Floats, tile: Floats, weights: Floats, weight_at: Offsets, arithmetic: int
+) -> None:
+    """Set `line` to a weighted sum of the tile's rows. Zero weights, which are common, are free."""
+    zero = 0.0 if arithmetic == PLAIN_SUM else -np.inf
+    is_first = True
+    for term in range(len(weight_at)):
+        weight, row = weights[weight_at[term]], tile[term]
+        if weight == zero:
+            continue
+        if arithmetic == LOG_MAXIMUM:
+            for at in range(len(line)):
+                line[at] = weight + row[at] if is_first else max(line[at], weight + row[at])
+        else:
+            for at in range(len(line)):
+                line[at] = weight * row[at] if is_first else line[at] + weight * row[at]
+        is_first = False
+    if is_first:
+        line[:] = zero
+
+
+@routine
+def multiply_rowwise(program: Program, operation: Operation) -> None:
+    """For a large table times a small one. Each entry of the large one is fetched once."""
+    tensor, arithmetic, wide, narrow, result, rooms, tile = operation
+    wide_batches = _offsets_of(program, tensor, WIDE, BATCH, rooms[0])
+    narrow_batches = _offsets_of(program, tensor, NARROW, BATCH, rooms[1])
+    wide_terms = _offsets_of(program, tensor, WIDE, SUMMED, rooms[2])
+    narrow_terms = _offsets_of(program, tensor, NARROW, SUMMED, rooms[3])
+    rows = _offsets_of(program, tensor, NARROW, ROWS, rooms[4])
+    columns = walk_of(program, tensor, WIDE, COLUMNS, SUMMED, rooms[5])
+    width = len(columns.outer) * len(columns.inner)
+    for batch in range(len(wide_batches)):
+        for block in range(len(columns.outer)):
+            source = wide[wide_batches[batch] + columns.outer[block] :]
+            for start in range(0, len(columns.inner), TILE_LENGTH):
+                piece = columns.inner[start : start + TILE_LENGTH]
+                for term in range(len(wide_terms)):
+                    gather(source[wide_terms[term] :], piece, tile[term])
+                for row in range(len(rows)):
+                    at = (batch * len(rows) + row) * width + block * len(columns.inner) + start
+                    weights = narrow[narrow_batches[batch] + rows[row] :]
+                    line = result[at : at + len(piece)]
+                    _combine_rows(line, tile, weights, narrow_terms, arithmetic)
+
+
+@reordering_routine
+def _dot(first: Floats, second: Floats, length: int) -> float:
+    total = 0.0
+    for index in range(length):
+        total += first[index] * second[index]
+    return total
+
+
+@routine
+def multiply_by_dots(program: Program, operation: Operation) -> None:
+    """For two large tables whose product is summed down to a small one. Plain sums only."""
+    tensor, _, wide, narrow, result, rooms, tile = operation
+    wide_batches = _offsets_of(program, tensor, WIDE, BATCH, rooms[0])
+    narrow_batches = _offsets_of(program, tensor, NARROW, BATCH, rooms[1])
+    wide_terms = walk_of(program, tensor, WIDE, SUMMED, END, rooms[2])
+    narrow_terms = walk_of(program, tensor, NARROW, SUMMED, END, rooms[3])
+    rows = _offsets_of(program, tensor, NARROW, ROWS, rooms[4])
+    columns = _offsets_of(program, tensor, WIDE, COLUMNS, rooms[5])
+    result[:] = 0.0
+    for batch in range(len(wide_batches)):
+        matrix = result[batch * len(rows) * len(columns) :]
+        for block in range(len(wide_terms.outer)):
+            wide_block = wide[wide_batches[batch] + wide_terms.outer[block] :]
+            narrow_block = narrow[narrow_batches[batch] + narrow_terms.outer[block] :]
+            for start in range(0, len(wide_terms.inner), TILE_LENGTH):
+                wide_at = wide_terms.inner[start : start + TILE_LENGTH]
+                narrow_at = narrow_terms.inner[start : start + TILE_LENGTH]
+                for row in range(len(rows)):
+                    gather(narrow_block[rows[row] :], narrow_at, tile[row])
+                for column in range(len(columns)):
+                    gather(wide_block[columns[column] :], wide_at, tile[TILE_ROWS])
+                    for row in range(len(rows)):
+                        dot = _dot(tile[row], tile[TILE_ROWS], len(wide_at))
+                        matrix[row * len(columns) + column] += dot

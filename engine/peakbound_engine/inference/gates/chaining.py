@@ -1,0 +1,80 @@
+"""Adds gates to a graph as small tables, in space that grows with their number of parents."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from peakbound_engine.arrays import Flags, Floats, Integers, starts_of
+from peakbound_engine.inference.gates.algebra import log_tables, log_transitions
+from peakbound_engine.inference.graph import Graph
+from peakbound_engine.inference.model import logs_of
+from peakbound_engine.network import Gate
+
+
+class GraphExtension:
+    """Helper variables and tables to append to a graph."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._variable_count = len(graph.sizes)
+        self._sizes = [graph.sizes]
+        self._scope_lengths = [np.diff(graph.scope_starts)]
+        self._scopes = [graph.scopes]
+        self._log_values = [graph.log_values]
+
+    def _add_tables(self, scopes: Integers, log_values: Floats) -> None:
+        """Add one table for each row of `scopes`."""
+        self._scope_lengths.append(np.full(len(scopes), scopes.shape[1]))
+        self._scopes.append(scopes.ravel())
+        self._log_values.append(log_values.ravel())
+
+    def add_absent(self, gates: Sequence[Gate]) -> None:
+        """Add gates whose child is seen to be absent. Each cause then failed on its own."""
+        if gates:
+            parents = np.concatenate([gate.parents for gate in gates])
+            failures = np.concatenate([gate.effects[:, 0] for gate in gates])
+            leaks = np.array([gate.leak[0] for gate in gates])
+            self._add_tables(parents[:, None], logs_of(failures))
+            self._add_tables(np.zeros((len(gates), 0), np.int64), logs_of(leaks))
+
+    def add_expanded(self, gate: Gate) -> None:
+        """Add a gate as its full table, which is for gates with few parents only."""
+        table = log_tables(gate.effects[None], gate.leak[None], self._graph.sizes[gate.parents])
+        scope = np.append(gate.parents, gate.child)
+        self._add_tables(scope[None], table[..., np.argsort(gate.ranking)])
+
+    def add_chain(self, gate: Gate, ranks: Integers) -> None:
+        """Add a gate as a chain of helpers, each the highest level reached so far."""
+        count, level_count = len(gate.parents), len(gate.leak)
+        helpers = self._variable_count + np.arange(count + 1)
+        self._variable_count += len(helpers)
+        self._sizes.append(np.full(len(helpers), level_count))
+        places = np.argsort(np.argsort(ranks[gate.parents], kind="stable"))
+        links = np.column_stack([gate.parents, helpers[places], helpers[places + 1]])
+        self._add_tables(helpers[None, :1], logs_of(gate.leak))
+        self._add_tables(links, log_transitions(gate.effects))
+        self._add_tables(
+            np.array([[helpers[-1], gate.child]]), logs_of(np.eye(level_count)[gate.ranking])
+        )
+
+    def build(self) -> Graph:
+        sizes, scopes = np.concatenate(self._sizes), np.concatenate(self._scopes)
+        lengths = np.concatenate(self._scope_lengths)
+        scope_starts = starts_of(lengths)
+        value_counts = np.ones(len(lengths), np.int64)
+        value_counts[lengths > 0] = np.multiply.reduceat(
+            sizes[scopes], scope_starts[:-1][lengths > 0]
+        )
+        log_values = np.concatenate(self._log_values)
+        return Graph(
+            sizes, starts_of(sizes), scope_starts, scopes, starts_of(value_counts), log_values
+        )
+
+
+def is_seen_absent(gate: Gate, findings: Integers) -> bool:
+    return bool(findings[gate.child] == gate.ranking[0])
+
+
+def padded(flags: Flags, length: int, fill: bool) -> Flags:
+    """Extend flags on variables or states to the helpers that follow them."""
+    return np.concatenate([flags, np.full(length - len(flags), fill)])

@@ -1,0 +1,72 @@
+"""Arithmetic on probabilities that are stored as natural logarithms. Zero is -inf."""
+
+import math
+
+import numpy as np
+
+from peakbound_engine.arrays import Floats
+from peakbound_engine.compilation import routine
+
+# Twice the relative error of one rounded operation. It also covers one call of exp or log.
+EPSILON = 2.0**-52
+LOG_TWO = math.log(2.0)
+
+# log(2) in two parts. The first has so few digits that multiplying it by an exponent is exact.
+_LOG_TWO_HEAD = math.ldexp(math.floor(math.ldexp(LOG_TWO, 32)), -32)
+_LOG_TWO_TAIL = 1.9082149292705877e-10
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+# Adding this leaves a small number's nearest integer in the low bits of the sum.
+_ROUNDER = 1.5 * 2.0**52
+
+
+@routine
+def log_add(first: float, second: float) -> float:
+    larger, smaller = max(first, second), min(first, second)
+    if smaller <= larger - 40:  # Below the last digit. Also where both are -inf.
+        return larger
+    return larger + math.log(1.0 + quick_exp(smaller - larger))
+
+
+@routine
+def quick_exp(exponent: float) -> float:
+    """exp() within 4 EPSILON, for exponents up to 700. Those below -700 count as -700.
+
+    Unlike the library's, it has no branch and no call, so loops over it use vector instructions.
+    """
+    exponent = max(exponent, -700.0)
+    shifted = exponent * (1 / LOG_TWO) + _ROUNDER
+    twos = shifted - _ROUNDER
+    rest = (exponent - twos * _LOG_TWO_HEAD) - twos * _LOG_TWO_TAIL
+    series = 0.0
+    for coefficient in _TAYLOR:
+        series = series * rest + coefficient
+    power_bits = np.int64((np.float64(shifted).view(np.int64) + 1023) << 52)
+    return series * float(power_bits.view(np.float64))
+
+
+@routine
+def largest(values: Floats) -> float:
+    result = -np.inf
+    for index in range(len(values)):
+        result = max(result, values[index])
+    return result
+
+
+@routine
+def magnitude(log_values: Floats) -> float:
+    """The largest finite absolute value. Adding logs errs by EPSILON times this."""
+    result = 0.0
+    for index in range(len(log_values)):
+        if log_values[index] > -np.inf:
+            result = max(result, abs(log_values[index]))
+    return result
+
+
+def rounded_down(log_value: float, rounding: float = 0.0) -> float:
+    """Move a lower bound outward by `rounding`, and by the error of a few more operations."""
+    return log_value - rounding - 4 * EPSILON * (abs(log_value) + 1)
+
+
+def rounded_up(log_value: float, rounding: float = 0.0) -> float:
+    """Move an upper bound outward likewise. A true zero stays zero."""
+    return -rounded_down(-log_value, rounding) if abs(log_value) < math.inf else log_value

@@ -1,0 +1,1 @@
+"""Finds a cheap order in which to multiply the tables."""

@@ -1,0 +1,131 @@
+"""A reduced problem, and the reductions that make it smaller still."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from peakbound_engine.arrays import Flags, Integers
+from peakbound_engine.errors import ImpossibleEvidenceError
+from peakbound_engine.inference.graph import Graph, find_holders
+from peakbound_engine.inference.reduce.components import label_components
+from peakbound_engine.inference.reduce.lumping import lump_states
+from peakbound_engine.inference.reduce.redundancy import find_flat_slots, find_hosts, find_twins
+from peakbound_engine.inference.reduce.rewrite import DROPPED, rename, rewrite
+from peakbound_engine.inference.reduce.zeros import propagate_zeros
+
+_MOST_ROUNDS = 8
+
+
+def impossible_evidence() -> ImpossibleEvidenceError:
+    return ImpossibleEvidenceError(
+        "The evidence is impossible: it has probability zero in this network. "
+        "Remove or correct a finding."
+    )
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Sum the graph's weight over most variables, then maximise it over the `maximised` ones."""
+
+    graph: Graph
+    # Rounding has moved the log of every mass by at most this.
+    rounding: float
+    # By variable: whether it is maximised, whether its posterior is wanted, and its place in the
+    # order in which gates meet their causes (0 if it has none).
+    maximised: Flags
+    wanted: Flags
+    cause_ranks: Integers
+    # For each state of the network's wanted or maximised variables: the graph's state that stands
+    # for it, or IMPOSSIBLE, or CERTAIN.
+    states: Integers
+
+    @property
+    def is_sum(self) -> bool:
+        return not self.maximised.any()
+
+    @property
+    def is_mixed(self) -> bool:
+        return not self.is_sum and not self.maximised.all()
+
+    def rewritten(
+        self,
+        allowed: Flags | None = None,
+        twins: Integers | None = None,
+        flat: Flags | None = None,
+        hosts: Integers | None = None,
+        rounding: float = 0.0,
+    ) -> Self:
+        """Apply some reductions, whose own rounding is given. See `rename` and `rewrite`."""
+        graph, state_count = self.graph, self.graph.state_starts[-1]
+        allowed = np.ones(state_count, np.bool_) if allowed is None else allowed
+        twins = np.arange(state_count) if twins is None else twins
+        flat = np.zeros(len(graph.scopes), np.bool_) if flat is None else flat
+        hosts = np.arange(len(graph.scope_starts) - 1) if hosts is None else hosts
+        renaming = rename(graph, allowed, twins)
+        graph, more_rounding = rewrite(graph, renaming, flat, hosts)
+
+        def carried(values: Flags | Integers) -> Integers:
+            result = np.zeros(len(graph.sizes) + 1, np.int64)  # The last takes what is gone.
+            np.maximum.at(result, renaming.variables, values.astype(np.int64))
+            return result[:-1]
+
+        # IMPOSSIBLE and CERTAIN are -1 and -2, so these two extra entries send each to itself.
+        new_states = np.concatenate([renaming.states, [-2, -1]])
+        return replace(
+            self,
+            graph=graph,
+            rounding=self.rounding + rounding + more_rounding,
+            maximised=carried(self.maximised) > 0,
+            wanted=carried(self.wanted) > 0,
+            cause_ranks=carried(self.cause_ranks),
+            states=new_states[self.states],
+        )
+
+    def reduced(self) -> Self:
+        """The same masses from a graph that is as small as a few cheap rounds can make it."""
+        problem = self
+        for _ in range(_MOST_ROUNDS):
+            size = len(problem.graph.log_values)
+            problem = problem._without_zeros()._without_redundancy()._absorbed()._lumped()
+            if len(problem.graph.log_values) > 0.99 * size:
+                break
+        return problem._without_zeros()
+
+    def _without_zeros(self) -> Self:
+        allowed = np.ones(self.graph.state_starts[-1], np.bool_)
+        if not propagate_zeros(self.graph, find_holders(self.graph), allowed):
+            raise impossible_evidence()
+        return self if allowed.all() else self.rewritten(allowed)
+
+    def _without_redundancy(self) -> Self:
+        flat, rounding = find_flat_slots(self.graph)
+        return self.rewritten(twins=find_twins(self.graph), flat=flat, rounding=rounding)
+
+    def _absorbed(self) -> Self:
+        return self.rewritten(hosts=find_hosts(self.graph, find_holders(self.graph)))
+
+    def _lumped(self) -> Self:
+        # In place: this graph is the fresh result of `_absorbed`, which nothing else has seen.
+        allowed = np.ones(self.graph.state_starts[-1], np.bool_)
+        needed = self.wanted | self.maximised
+        rounding = lump_states(self.graph, find_holders(self.graph), needed, allowed)
+        return self if allowed.all() else self.rewritten(allowed, rounding=rounding)
+
+    def connected_to_wanted(self) -> Self:
+        """Drop what the wanted variables are independent of. This keeps posteriors, not mass."""
+        graph = self.graph
+        labels = label_components(graph)
+        kept = np.isin(labels, labels[self.wanted])
+        if kept.all():
+            return self
+        hosts = np.arange(len(graph.scope_starts) - 1)
+        hosts[1:][~kept[graph.scopes[graph.scope_starts[1:-1]]]] = DROPPED
+        return self.rewritten(first_state_unless(graph, kept), hosts=hosts)
+
+
+def first_state_unless(graph: Graph, kept: Flags) -> Flags:
+    """Allow all states of the kept variables, and one state of the others, which so vanish."""
+    allowed = np.repeat(kept, graph.sizes)
+    allowed[graph.state_starts[:-1]] = True
+    return allowed

@@ -1,0 +1,102 @@
+"""Turns a network with findings into reduced problems."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from peakbound_engine.arrays import Flags, Integers
+from peakbound_engine.inference.gates.chaining import GraphExtension, is_seen_absent, padded
+from peakbound_engine.inference.gates.ordering import rank_causes
+from peakbound_engine.inference.gates.recognition import FoundGate, find_gates
+from peakbound_engine.inference.graph import Graph
+from peakbound_engine.inference.logarithms import EPSILON
+from peakbound_engine.inference.model import Model, rounding_of_logs
+from peakbound_engine.inference.problem import Problem, first_state_unless
+from peakbound_engine.inference.reduce.rewrite import DROPPED
+from peakbound_engine.network import Gate
+
+UNOBSERVED = -1
+
+# A helper has to be summed before its causes are maximised, which is hard. A table is not.
+_LARGEST_EXPANDED_GATE = 2**14
+
+
+@dataclass(frozen=True)
+class Question:
+    """A model and its findings: the observed state of each variable, or UNOBSERVED."""
+
+    model: Model
+    findings: Integers
+    found_gates: tuple[FoundGate, ...] = ()
+
+    @property
+    def observed(self) -> Flags:
+        observed: Flags = self.findings != UNOBSERVED
+        return observed
+
+    def with_gates_found(self, largest_misfit: float) -> Self:
+        found = find_gates(self.model, self.observed, largest_misfit)
+        return replace(self, found_gates=tuple(found))
+
+    def pose(self, wanted: Flags, maximised: Flags) -> Problem:
+        """The reduced problem. Raises ImpossibleEvidenceError if reducing it shows that."""
+        model, needed = self.model, wanted | maximised
+        relevant = model.relevant_to(needed | self.observed)
+        gates = [gate for gate in model.gates if relevant[gate.child]]
+        has_own_table, leading, misfit = relevant.copy(), [], 0.0
+        left_out = model.log_sum_of(~relevant)
+        for found in self.found_gates:
+            if needed[found.inner].any():
+                leading += found.gate.parents.tolist()
+            elif relevant[found.gate.child] and not maximised.any():
+                gates.append(found.gate)
+                relevant[found.inner] = has_own_table[[found.gate.child, *found.inner]] = False
+                misfit += found.misfit
+        graph, ranks = self._with_gates(gates, leading, maximised)
+        count = len(graph.sizes)
+        whole = Problem(
+            graph,
+            model.rounding + misfit + (rounding_of_logs(graph) if gates else 0.0),
+            padded(maximised, count, False),
+            padded(wanted, count, False),
+            np.pad(ranks, (0, count - len(ranks))),
+            np.arange(model.graph.state_starts[-1]),
+        )
+        hosts = np.arange(len(graph.scope_starts) - 1)
+        hosts[model.own_tables[~has_own_table & (model.own_tables >= 0)]] = DROPPED
+        problem = whole.rewritten(self._allowed(graph, relevant), hosts=hosts)
+        problem.graph.log_values[0] += left_out
+        rounding = EPSILON * (abs(left_out) + abs(problem.graph.log_values[0])) if left_out else 0.0
+        return replace(problem, rounding=problem.rounding + rounding).reduced()
+
+    def _allowed(self, graph: Graph, relevant: Flags) -> Flags:
+        (observed,) = np.nonzero(self.observed)
+        allowed = first_state_unless(
+            graph, padded(relevant & ~self.observed, len(graph.sizes), True)
+        )
+        allowed[graph.state_starts[observed]] = False
+        allowed[graph.state_starts[observed] + self.findings[observed]] = True
+        return allowed
+
+    def _with_gates(
+        self, gates: list[Gate], leading: list[int], maximised: Flags
+    ) -> tuple[Graph, Integers]:
+        graph = self.model.graph
+        if not gates:
+            return graph, np.zeros(len(graph.sizes), np.int64)
+        extension, chained = GraphExtension(graph), []
+        extension.add_absent([gate for gate in gates if is_seen_absent(gate, self.findings)])
+        for gate in gates:
+            if is_seen_absent(gate, self.findings):
+                continue
+            size = graph.sizes[gate.parents].prod(dtype=float) * len(gate.leak) ** 2
+            if not len(gate.parents) or (maximised.any() and size <= _LARGEST_EXPANDED_GATE):
+                extension.add_expanded(gate)
+            else:
+                chained.append(gate)
+        families = [gate.parents[~self.observed[gate.parents]] for gate in chained]
+        ranks = rank_causes(families, leading, len(graph.sizes))
+        for gate in chained:
+            extension.add_chain(gate, ranks)
+        return extension.build(), ranks

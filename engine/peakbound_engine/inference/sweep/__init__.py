@@ -1,0 +1,1 @@
+"""Searches the heaviest states with a beam in which equal contexts merge."""

@@ -1,0 +1,150 @@
+"""Runs one sweep in a block of memory, and says what it found in the problem's own numbering."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peakbound_engine.arrays import Flags, Floats, Integers
+from peakbound_engine.inference.bound.guide import Guide
+from peakbound_engine.inference.bound.messages import new_desk
+from peakbound_engine.inference.logarithms import EPSILON
+from peakbound_engine.inference.model import logs_of
+from peakbound_engine.inference.sweep import harvest
+from peakbound_engine.inference.sweep.descent import Orders, descend
+from peakbound_engine.inference.sweep.trail import (
+    ARC_COUNT,
+    BLOCK,
+    ENTRY_COUNT,
+    HISTOGRAM_BINS,
+    Candidates,
+    Trail,
+)
+
+# More than underflow, or the floor in `quick_exp`, can add to a share.
+_UNDERFLOW = 1e-280
+
+
+class _Carver:
+    """Cuts arrays from one block, whose pages are then touched only once in a worker's life."""
+
+    def __init__(self, block: NDArray[np.uint64]) -> None:
+        self.free = block
+
+    def cut(self, length: int, dtype: type[Any] = np.float64) -> NDArray[Any]:
+        words = math.ceil(length * np.dtype(dtype).itemsize / 8)
+        piece, self.free = self.free[:words], self.free[words:]
+        return piece.view(dtype)[:length]
+
+
+def _carve(guide: Guide, beam: int, block: NDArray[np.uint64]) -> tuple[Trail, Candidates]:
+    sizes, word_count = guide.buckets.functions.sizes, guide.route.context_bits.shape[1]
+    largest_size, carver = int(sizes.max()), _Carver(block)
+    length = min((beam + 4) * largest_size, len(block) // (4 * (word_count + 7)))
+    candidates = Candidates(
+        carver.cut((length + 1) * word_count, np.uint64),
+        carver.cut(length),
+        carver.cut(length, np.int32),
+        carver.cut(length, np.int32),
+        carver.cut(4 * length, np.int32),
+        np.empty(HISTOGRAM_BINS),
+        *(carver.cut(min(length, beam + 4)) for _ in range(3)),
+        np.empty(BLOCK, np.uint32),
+        np.empty((largest_size + 1, BLOCK)),
+    )
+    # An entry takes its key and a flow, and has about two arcs of three words and three links.
+    entries = len(carver.free) // (word_count + 9)
+    trail = Trail(
+        np.zeros((len(sizes), 6), np.int64),
+        np.zeros(len(sizes)),
+        carver.cut(entries * word_count, np.uint64),
+        carver.cut(entries),
+        carver.cut(2 * entries, np.int32),
+        carver.cut(2 * entries, np.int32),
+        carver.cut(2 * entries),
+        carver.cut(2 * entries),
+        carver.cut(3 * entries, np.int32),
+    )
+    return trail, candidates
+
+
+def bytes_per_entry(guide: Guide) -> int:
+    return int(8 * (guide.route.context_bits.shape[1] + 12))
+
+
+class Effort(NamedTuple):
+    """What the next sweep of a cluster can learn from the last."""
+
+    entry_count: int
+    # The largest flow that the beam had no room for; -inf if there was room for all.
+    log_cut: float
+
+
+class Sweep:
+    """A finished sweep. Its logs are off by at most `rounding`."""
+
+    def __init__(
+        self, guide: Guide, orders: Orders, block: NDArray[np.uint64], stop: Flags
+    ) -> None:
+        """`orders` numbers variables by their turn in the guide's order."""
+        self._guide = guide
+        self._trail, self._candidates = trail, candidates = _carve(guide, orders.beam, block)
+        log_cuts = np.full(len(trail.levels), -np.inf)
+        descend(guide.buckets, guide.route, orders, trail, candidates, log_cuts, stop)
+        self.log_lower = guide.log_upper + float(trail.lowers[0])
+        self.log_upper = guide.log_upper + float(trail.uppers[0])
+        self.effort = Effort(int(trail.levels[:, ENTRY_COUNT].sum()), float(log_cuts.max()))
+        self._arc_count = int(trail.levels[:, ARC_COUNT].sum())
+        # Each level adds its arcs together, then adds their sum to its parent's arcs.
+        operations = int((guide.buckets.functions.sizes[~guide.buckets.exact] + 1).sum())
+        scale = harvest.largest_log(trail, self._arc_count) + 8
+        self.rounding = 2 * guide.rounding + EPSILON * (operations * scale + abs(guide.log_upper))
+
+    def peak(self) -> Integers | None:
+        """A complete state inside the lower bound. Under a maximum, it is the one that reaches it."""
+        if self.log_lower == -math.inf:
+            return None
+        by_turn = np.zeros(len(self._guide.order) + 1, np.int64)
+        harvest.follow_heaviest(self._guide.buckets, self._guide.route, self._trail, by_turn)
+        return by_turn[np.argsort(self._guide.order)]
+
+    def split_variable(self, splittable: Flags) -> int | None:
+        buckets, route, order = self._guide.buckets, self._guide.route, self._guide.order
+        turn = harvest.evenest_split(
+            buckets, route, self._trail, np.append(splittable[order], False)
+        )
+        return None if turn < 0 else int(order[turn])
+
+    def log_masses(self) -> tuple[Floats, float]:
+        """The part of `log_lower` in each state, and their rounding. Call this last."""
+        buckets, functions = self._guide.buckets, self._guide.buckets.functions
+        is_exact_mini = np.repeat(buckets.exact, np.diff(buckets.mini_starts))
+        is_exact_message = np.append(np.zeros(buckets.first_message, np.bool_), is_exact_mini)
+        lengths = np.diff(functions.value_starts)[is_exact_message] * functions.sizes[buckets.exact]
+        desk = new_desk(buckets, int(lengths.max(initial=1)))
+        beliefs, shares = np.zeros(len(functions.log_values)), np.zeros(functions.state_starts[-1])
+        harvest.share_by_state(
+            buckets,
+            self._guide.route,
+            self._trail,
+            is_exact_message,
+            self._candidates,
+            desk,
+            beliefs,
+            shares,
+        )
+        log_masses = np.empty(len(shares) - 1)
+        log_masses[states_by_turn(self._guide)] = logs_of((shares[:-1] - _UNDERFLOW).clip(0.0))
+        additions = 2 * self._arc_count + int(lengths.sum())
+        return log_masses + self.log_lower, 2 * self.rounding + EPSILON * (additions + 700)
+
+
+def states_by_turn(guide: Guide) -> Integers:
+    """For each state in the guide's numbering, but the root's, its number in the problem."""
+    functions, order = guide.buckets.functions, guide.order
+    sizes, starts = functions.sizes[:-1], functions.state_starts[:-2]
+    own_sizes = sizes[np.argsort(order)]
+    own_starts = np.cumsum(own_sizes) - own_sizes
+    states: Integers = np.arange(sizes.sum()) + np.repeat(own_starts[order] - starts, sizes)
+    return states
