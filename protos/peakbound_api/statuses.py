@@ -1,0 +1,74 @@
+"""The one mapping between our errors and gRPC statuses, in both directions."""
+
+from typing import NamedTuple, cast
+
+import grpc
+from google.rpc import error_details_pb2, status_pb2
+from grpc_status import rpc_status
+
+from peakbound_api.errors import (
+    NetworkNotFoundError,
+    NetworkTooLargeError,
+    ServerError,
+    ServerUnavailableError,
+)
+from peakbound_engine.errors import (
+    ImpossibleEvidenceError,
+    InvalidInputError,
+    InvalidNetworkError,
+    InvalidQueryError,
+    PeakboundError,
+)
+
+DOMAIN = "peakbound"
+# The message travels twice, once percent-encoded, in trailers that may hold 8 KB.
+LONGEST_MESSAGE_BYTES = 1500
+
+
+class _Kind(NamedTuple):
+    error_class: type[PeakboundError]
+    code: grpc.StatusCode
+    reason: str
+
+
+# Subclasses come before their bases.
+_KINDS = (
+    _Kind(InvalidNetworkError, grpc.StatusCode.INVALID_ARGUMENT, "INVALID_NETWORK"),
+    _Kind(InvalidQueryError, grpc.StatusCode.INVALID_ARGUMENT, "INVALID_QUERY"),
+    _Kind(ImpossibleEvidenceError, grpc.StatusCode.INVALID_ARGUMENT, "IMPOSSIBLE_EVIDENCE"),
+    _Kind(NetworkNotFoundError, grpc.StatusCode.NOT_FOUND, "NETWORK_NOT_FOUND"),
+    _Kind(NetworkTooLargeError, grpc.StatusCode.RESOURCE_EXHAUSTED, "NETWORK_TOO_LARGE"),
+    _Kind(InvalidInputError, grpc.StatusCode.INVALID_ARGUMENT, "INVALID_INPUT"),
+    _Kind(ServerUnavailableError, grpc.StatusCode.UNAVAILABLE, "SERVER_UNAVAILABLE"),
+    _Kind(PeakboundError, grpc.StatusCode.INTERNAL, "SERVER_ERROR"),
+)
+
+
+def status_from_error(error: PeakboundError) -> grpc.Status:
+    kind = next(kind for kind in _KINDS if isinstance(error, kind.error_class))
+    message = str(error).encode(errors="replace")[:LONGEST_MESSAGE_BYTES].decode(errors="ignore")
+    status = status_pb2.Status(code=kind.code.value[0], message=message)
+    status.details.add().Pack(error_details_pb2.ErrorInfo(reason=kind.reason, domain=DOMAIN))
+    return rpc_status.to_status(status)
+
+
+def error_from_call(call: grpc.RpcError, address: str) -> PeakboundError:
+    """The error that the server raised, or else one that describes the failed call."""
+    reason = _reason_of(call)
+    for kind in _KINDS:
+        if kind.reason == reason and kind.error_class is not PeakboundError:
+            return kind.error_class(call.details())
+    if call.code() is grpc.StatusCode.UNAVAILABLE:
+        return ServerUnavailableError(
+            f"Cannot reach a server at {address}. Is `peakbound serve` running there?"
+        )
+    return ServerError(f"The call to {address} ended with {call.code().name}: {call.details()}")
+
+
+def _reason_of(call: grpc.RpcError) -> str | None:
+    status = rpc_status.from_call(cast(grpc.Call, call))
+    information = error_details_pb2.ErrorInfo()
+    for detail in status.details if status else ():
+        if detail.Unpack(information) and information.domain == DOMAIN:
+            return str(information.reason)
+    return None

@@ -1,0 +1,111 @@
+"""The updates of one stream to and from their messages."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from peakbound_api.network_messages import (
+    fill_doubles,
+    variables_from_messages,
+    variables_to_messages,
+)
+from peakbound_api.query_messages import duration_from_seconds, seconds_from_duration
+from peakbound_api.v1 import query_pb2
+from peakbound_engine.network import Variable
+from peakbound_engine.update import Explanation, Interval, Marginals, Status, Update
+
+_STATUS_NUMBERS = {status: query_pb2.Status.Value(f"STATUS_{status.name}") for status in Status}
+_STATUSES = {number: status for status, number in _STATUS_NUMBERS.items()}
+
+
+class UpdateEncoder:
+    """Writes one stream. Packed marginals name their variables in the first message only."""
+
+    def __init__(self, pack_marginals: bool) -> None:
+        self._pack_marginals = pack_marginals
+        self._has_named_variables = False
+
+    def encode(self, update: Update) -> query_pb2.Update:
+        message = query_pb2.Update(
+            sequence=update.sequence,
+            elapsed_duration=duration_from_seconds(update.elapsed_seconds),
+            status=_STATUS_NUMBERS[update.status],
+            log10_evidence=_interval_to_message(update.log10_evidence),
+            log10_best=_interval_to_message(update.log10_best),
+            explanations=map(_explanation_to_message, update.explanations or ()),
+        )
+        if update.marginals is not None and self._pack_marginals:
+            self._pack(update.marginals, message.packed_marginals)
+        elif update.marginals is not None:
+            _spell_out(update.marginals, message)
+        return message
+
+    def _pack(self, marginals: Marginals, message: query_pb2.PackedMarginals) -> None:
+        message.SetInParent()
+        if not self._has_named_variables:
+            message.variables.extend(variables_to_messages(marginals.variables))
+            self._has_named_variables = True
+        fill_doubles(message.lower_bounds, marginals.lower)
+        fill_doubles(message.upper_bounds, marginals.upper)
+        fill_doubles(message.estimates, marginals.estimate)
+
+
+class UpdateDecoder:
+    """Reads one stream that was asked for with packed marginals."""
+
+    def __init__(self) -> None:
+        self._variables: Sequence[Variable] = ()
+
+    def decode(self, message: query_pb2.Update) -> Update:
+        explanations = tuple(map(_explanation_from_message, message.explanations))
+        has = message.HasField
+        return Update(
+            sequence=message.sequence,
+            elapsed_seconds=seconds_from_duration(message.elapsed_duration),
+            status=_STATUSES[message.status],
+            log10_evidence=_interval(message.log10_evidence) if has("log10_evidence") else None,
+            marginals=self._unpack(message.packed_marginals) if has("packed_marginals") else None,
+            log10_best=_interval(message.log10_best) if has("log10_best") else None,
+            explanations=explanations if has("log10_best") else None,
+        )
+
+    def _unpack(self, message: query_pb2.PackedMarginals) -> Marginals:
+        if message.variables:
+            self._variables = variables_from_messages(message.variables)
+        columns = (message.lower_bounds, message.upper_bounds, message.estimates)
+        return Marginals(self._variables, *(np.array(column, np.float64) for column in columns))
+
+
+def _spell_out(marginals: Marginals, message: query_pb2.Update) -> None:
+    for variable, states in marginals.items():
+        marginal = message.marginals.add(variable=variable)
+        for state, interval in states.items():
+            marginal.states.add(state=state, probability=_interval_to_message(interval))
+
+
+def _interval_to_message(interval: Interval | None) -> query_pb2.Interval | None:
+    if interval is None:
+        return None
+    lower, upper, estimate = interval
+    return query_pb2.Interval(lower=lower, upper=upper, estimate=estimate)
+
+
+def _interval(message: query_pb2.Interval) -> Interval:
+    estimate = message.estimate if message.HasField("estimate") else None
+    return Interval(message.lower, message.upper, estimate)
+
+
+def _explanation_to_message(explanation: Explanation) -> query_pb2.Explanation:
+    message = query_pb2.Explanation(
+        log10_probability=_interval_to_message(explanation.log10_probability)
+    )
+    for variable, state in explanation.assignment.items():
+        message.assignments.add(variable=variable, state=state)
+    return message
+
+
+def _explanation_from_message(message: query_pb2.Explanation) -> Explanation:
+    return Explanation(
+        assignment={item.variable: item.state for item in message.assignments},
+        log10_probability=_interval(message.log10_probability),
+    )
