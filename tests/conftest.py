@@ -1,0 +1,17 @@
+"""The one real server, with real Ray, that the whole test run shares."""
+
+import os
+from collections.abc import Iterator
+
+import pytest
+
+from commands import ServerProcess
+
+# The pool tests start Ray here, and its forks are only safe if gRPC is imported after this.
+os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
+
+
+@pytest.fixture(scope="session")
+def server() -> Iterator[ServerProcess]:
+    with ServerProcess(worker_count=2) as process:
+        yield process
