@@ -1,0 +1,7 @@
+"""`python -m peakbound` is the `peakbound` command."""
+
+import sys
+
+from peakbound.cli.main import main
+
+sys.exit(main())

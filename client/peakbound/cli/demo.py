@@ -1,0 +1,41 @@
+"""Start a server and Ray, stream a hard built-in query over gRPC, and stop."""
+
+import argparse
+
+from peakbound.cli.presenting import present
+from peakbound.cli.serve import add_worker_argument, running_server
+from peakbound.client import connect
+from peakbound.options import QueryOptions, make_query
+from peakbound_api.conventions import EXAMPLE_PREFIX
+from peakbound_engine.examples import load_example
+from peakbound_engine.query import Task
+
+EXAMPLE = "faults-150-300-4-1"
+TASK = Task.MARGINALS
+TARGETS: tuple[str, ...] = ()
+TIME_LIMIT_SECONDS = 10.0
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--time-limit",
+        type=float,
+        default=TIME_LIMIT_SECONDS,
+        metavar="SECONDS",
+        help="how long the query runs (default: %(default)g)",
+    )
+    add_worker_argument(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    example = load_example(EXAMPLE)
+    query = make_query(
+        QueryOptions(
+            task=TASK, evidence=example.evidence, targets=TARGETS, time_limit=options.time_limit
+        )
+    )
+    with running_server("127.0.0.1:0", options.workers) as server:
+        if not server.stop_requests.empty():
+            raise KeyboardInterrupt
+        with connect(server.address) as client:
+            present(client, example.network, EXAMPLE_PREFIX + EXAMPLE, query, as_json=False)

@@ -1,0 +1,133 @@
+"""A query on a terminal: bars that close in while the time runs down."""
+
+import math
+import time
+from collections.abc import Iterator
+from itertools import islice
+
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.live import Live
+from rich.text import Text
+
+from peakbound.cli.bars import Row, bar_lines, time_bar
+from peakbound.cli.plain_table import explanation_lines, plain_table, total_lines
+from peakbound.cli.rounding import logarithm_text, probability_text
+from peakbound.cli.wording import doubt, ending, printable, totals
+from peakbound_engine.query import Query
+from peakbound_engine.update import Interval, Marginals, Status, Update
+
+FRAMES_PER_SECOND = 10
+MOST_FINAL_BARS = 1000  # Drawing more would take longer than most queries.
+MOST_MILESTONES = 10
+MILESTONE_SHRINKAGE = 0.7
+_LINES_BESIDE_BARS = 11
+
+
+def watch(updates: Iterator[Update], title: str, query: Query) -> None:
+    """Draw the updates as they come, and leave the whole of the last one on the screen."""
+    console = Console(highlight=False)
+    view = _View(title, query, next(updates))
+    if view.update.status is Status.RUNNING:
+        with Live(view, console=console, refresh_per_second=FRAMES_PER_SECOND, transient=True):
+            for update in updates:
+                view.show(update)
+    if view.update.marginals and len(view.update.marginals.lower) > MOST_FINAL_BARS:
+        print("\n".join(plain_table(view.update)))
+    else:
+        console.print(view.final(console.options))
+
+
+class _View:
+    """Names are always `Text`, so that rich never reads them as markup."""
+
+    def __init__(self, title: str, query: Query, first: Update) -> None:
+        self._title = Text(title, "bold")
+        self._query = query
+        self._milestones: list[tuple[float, Interval]] = []
+        self.show(first)
+
+    def show(self, update: Update) -> None:
+        self.update = update
+        self._started = time.monotonic() - update.elapsed_seconds
+        if update.marginals is None:
+            *_, interval = totals(update).values()
+            self._note_milestone(update.elapsed_seconds, interval)
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        update, limit = self.update, self._query.time_limit
+        elapsed = time.monotonic() - self._started
+        footer = time_bar(elapsed / limit, 20, options)
+        footer.append(f" {max(limit - elapsed, 0):.1f} s left; {doubt(update)}")
+        bars = self._bars(update, options, max(console.height - _LINES_BESIDE_BARS, 2))
+        yield _page([[self._title], bars, [*map(Text, total_lines(update))], [footer]])
+
+    def final(self, options: ConsoleOptions) -> Text:
+        update = self.update
+        is_settled = update.status in (Status.EXACT, Status.CONVERGED)
+        has_bars = update.marginals is not None or len(self._milestones) > 1
+        return _page(
+            [
+                [self._title],
+                [*map(Text, explanation_lines(update))],
+                self._bars(update, options, MOST_FINAL_BARS) if has_bars else [],
+                [*map(Text, total_lines(update))],
+                [Text(ending(update), "green" if is_settled else "yellow")],
+            ]
+        )
+
+    def _bars(self, update: Update, options: ConsoleOptions, room: int) -> list[Text]:
+        if update.marginals is not None:
+            return self._marginal_bars(update.marginals, options, room)
+        *_, name = totals(update)
+        return _funnel(name, self._milestones[-min(room, MOST_MILESTONES) :], options)
+
+    def _marginal_bars(
+        self, marginals: Marginals, options: ConsoleOptions, room: int
+    ) -> list[Text]:
+        names = list(marginals)
+        if len(marginals.lower) > room:  # What was observed is the least worth watching.
+            names.sort(key=self._query.evidence.__contains__)
+        rows = (
+            Row(printable(f"{name} = {state}"), *interval[:2], probability_text(interval))
+            for name in names
+            for state, interval in marginals[name].items()
+        )
+        lines = bar_lines("posterior", ("0", "1"), [*islice(rows, room)], options, from_zero=True)
+        if (hidden := len(marginals.lower) - room) > 0:
+            lines.append(Text(f"... and {hidden:,} more, listed at the end", "dim"))
+        return lines
+
+    def _note_milestone(self, seconds: float, interval: Interval) -> None:
+        """The last milestone is the present. It is kept once it is well inside the one before."""
+        milestones = self._milestones
+        if len(milestones) > 1:
+            earlier, latest = (bounds.upper - bounds.lower for _, bounds in milestones[-2:])
+            if not latest < MILESTONE_SHRINKAGE * earlier:
+                milestones = milestones[:-1]
+        # A new list, since the drawing thread may be reading the old one.
+        self._milestones = [*milestones[-MOST_MILESTONES:], (seconds, interval)]
+
+
+def _funnel(
+    name: str, milestones: list[tuple[float, Interval]], options: ConsoleOptions
+) -> list[Text]:
+    """One bar for each milestone, on an axis that zooms in as the oldest scroll away."""
+    ends = [end for _, bounds in milestones for end in bounds[:2] if math.isfinite(end)] or [0.0]
+    left, right = min(ends), max(ends)
+    if left == right:
+        left -= 1
+
+    def place(value: float) -> float:
+        return min(max((value - left) / (right - left), 0.0), 1.0)
+
+    rows = [
+        Row(f"at {seconds:.2f} s", place(bounds.lower), place(bounds.upper), logarithm_text(bounds))
+        for seconds, bounds in milestones
+    ]
+    axis = f"{left:.6g}", f"{right:.6g}"
+    return bar_lines(f"log10 {name}", axis, rows, options, from_zero=False)
+
+
+def _page(blocks: list[list[Text]]) -> Text:
+    paragraphs = [Text("\n").join(block) for block in blocks if block]
+    return Text("\n\n").join(paragraphs)

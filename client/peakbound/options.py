@@ -1,0 +1,68 @@
+"""The keyword arguments of a query, and their conversion to a `Query`."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, TypedDict
+
+from peakbound_engine.errors import InvalidQueryError
+from peakbound_engine.query import Query, Task
+
+_SIZE = re.compile(r"(\d{1,20}(?:\.\d+)?) ?(?:([kmgt])(i?))?b?", re.IGNORECASE)
+
+
+class QueryOptions(TypedDict, total=False):
+    """These match the options of `peakbound query`. None stands for the default."""
+
+    task: Task | str | None
+    evidence: Mapping[str, str] | None
+    targets: Iterable[str] | str | None
+    time_limit: float | None
+    tolerance: float | None
+    memory_limit: int | str | None
+    seed: int | None
+
+
+def make_query(options: QueryOptions) -> Query:
+    fields = {}
+    for name, value in options.items():
+        if name not in _READERS:
+            raise TypeError(f"A query has no option {name!r}. Use one of: {', '.join(_READERS)}.")
+        if value is not None:
+            fields[name] = _READERS[name](value)
+    return Query(**fields)
+
+
+def _read_task(name: str) -> Task:
+    try:
+        return Task(name)
+    except ValueError:
+        raise InvalidQueryError(
+            f"There is no task {name!r}. Use one of: {', '.join(Task)}."
+        ) from None
+
+
+def _read_targets(targets: Iterable[str] | str) -> tuple[str, ...]:
+    return (targets,) if isinstance(targets, str) else tuple(targets)
+
+
+def _read_size(size: int | str) -> int:
+    if not isinstance(size, str):
+        return int(size)
+    if (match := _SIZE.fullmatch(size.strip())) is None:
+        raise InvalidQueryError(
+            f"The memory limit must be a size such as 500MB or 2GiB; got {size!r}."
+        )
+    number, prefix, binary = match.groups()
+    power = " kmgt".index((prefix or " ").lower())
+    return int(float(number) * (1024 if binary else 1000) ** power)
+
+
+_READERS: dict[str, Any] = {
+    "task": _read_task,
+    "evidence": dict,  # A copy: the caller may change theirs while the query runs.
+    "targets": _read_targets,
+    "time_limit": float,
+    "tolerance": float,
+    "memory_limit": _read_size,
+    "seed": int,
+}

@@ -1,0 +1,29 @@
+"""Each kind of client pays only for the libraries that it needs."""
+
+import subprocess
+import sys
+
+REPORT = "import sys; print(*sorted({'grpc', 'numba', 'ray', 'rich'} & set(sys.modules)))"
+
+
+def libraries_after(script):
+    command = [sys.executable, "-c", f"{script}\n{REPORT}"]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return output.splitlines()[-1].split()
+
+
+def command_script(*options):
+    arguments = ["query", "example:asia", *options]
+    return f"from peakbound.cli.main import main; assert main({arguments!r}) == 0"
+
+
+def test_loading_a_network_needs_none():
+    assert libraries_after("import peakbound; peakbound.load('example:asia')") == []
+
+
+def test_an_embedded_query_needs_neither_ray_nor_grpc():
+    assert libraries_after(command_script()) == ["numba"]
+
+
+def test_a_served_query_needs_neither_ray_nor_numba(server):
+    assert libraries_after(command_script("--server", server.address)) == ["grpc"]
