@@ -1,7 +1,7 @@
 """Starting and stopping the whole service: kernels, Ray, workers and the gRPC front end."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
 from peakbound_api.conventions import is_loopback
@@ -21,8 +21,11 @@ class Service:
         load_kernels()
 
     @contextmanager
-    def running(self) -> Iterator[str]:
-        """Serve for the length of the block, which is given the address. Main thread only."""
+    def running(self, check: Callable[[], None]) -> Iterator[str]:
+        """Serve for the length of the block, which is given the address. Main thread only.
+
+        `check` is called while the workers start, and may raise to give up.
+        """
         # Ray's processes have a temporary home, where they would not find the kernels.
         environment = {"PEAKBOUND_CACHE_DIR": os.path.abspath(cache_root())}
         with local_ray(self.worker_count, environment):
@@ -31,7 +34,7 @@ class Service:
             from peakbound_workers.ray_pool import RayPool
 
             with (
-                closing(RayPool(self.worker_count, load_kernels)) as pool,
+                closing(RayPool(self.worker_count, load_kernels, check)) as pool,
                 front_end(self._listen, pool) as address,
             ):
                 yield address

@@ -1,5 +1,6 @@
 """`peakbound serve` and `peakbound demo` start, and stop without a trace."""
 
+import os
 import signal
 from pathlib import Path
 
@@ -24,7 +25,7 @@ def test_a_signal_ends_streams_with_their_bounds_and_leaves_nothing(number):
         processes = server.descendants()
         folder = ray_folder(processes)
         assert folder.exists()
-        server.process.send_signal(number)
+        os.killpg(server.process.pid, number)
         assert list(stream)[-1].status is peakbound.Status.CANCELLED
         assert server.process.wait() == 0
         assert still_running(processes) == []

@@ -14,7 +14,11 @@ COMMAND = (sys.executable, "-m", "peakbound")
 
 def start_command(*arguments: str) -> subprocess.Popen[str]:
     return subprocess.Popen(
-        [*COMMAND, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        [*COMMAND, *arguments],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        process_group=0,  # As in a shell, so that a test can signal the whole job.
     )
 
 

@@ -8,10 +8,13 @@ import os
 import secrets
 import signal
 import site
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 
@@ -34,7 +37,8 @@ SETTINGS = {
 LONGEST_TEMPORARY_ROOT = 22
 OBJECT_STORE_SHARE = 0.25
 SMALLEST_OBJECT_STORE = 100_000_000
-LARGEST_OBJECT_STORE = 8_000_000_000
+# Ray refuses more than 2 GiB on macOS, and more than 10 GB where shared memory is short.
+LARGEST_OBJECT_STORE = 2_000_000_000 if sys.platform == "darwin" else 8_000_000_000
 
 
 @contextmanager
@@ -51,7 +55,7 @@ def local_ray(cpu_count: int, worker_environment: Mapping[str, str]) -> Iterator
         strangers = set(psutil.Process().children())
         # Packages installed with `pip install --user` are found through the real home.
         inherited = {**worker_environment, "HOME": home, "PYTHONUSERBASE": site.getuserbase()}
-        with _environment(inherited), _own_termination_handler():
+        with patch.dict(os.environ, inherited), _signals_left_to_us():
             ray.init(
                 address="local",
                 include_dashboard=False,
@@ -84,25 +88,19 @@ def _private_home() -> Iterator[str]:
 
 
 @contextmanager
-def _environment(values: Mapping[str, str]) -> Iterator[None]:
-    before = {name: os.environ[name] for name in values if name in os.environ}
-    os.environ.update(values)
-    try:
-        yield
-    finally:
-        for name in values:
-            del os.environ[name]
-        os.environ.update(before)
+def _signals_left_to_us() -> Iterator[None]:
+    """Only we stop Ray: stopped by a signal, it strands processes or aborts this one."""
+    from ray._private import services, utils
 
-
-@contextmanager
-def _own_termination_handler() -> Iterator[None]:
-    """Undo Ray's replacement of the SIGTERM handler."""
     handler = signal.getsignal(signal.SIGTERM)
-    try:
+    with ExitStack() as changes:
+        changes.callback(signal.signal, signal.SIGTERM, handler)  # Ray's C++ core sets one too.
+        changes.enter_context(patch.object(utils, "set_sigterm_handler"))
+        # Shells signal a whole process group. Only Linux can end Ray with us from outside ours.
+        if sys.platform == "linux":
+            start_apart = partial(services.ConsolePopen, process_group=0)
+            changes.enter_context(patch.object(services, "ConsolePopen", start_apart))
         yield
-    finally:
-        signal.signal(signal.SIGTERM, handler)
 
 
 def _object_store_bytes() -> int:

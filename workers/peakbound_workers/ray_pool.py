@@ -13,6 +13,8 @@ from peakbound_workers.parcels import Packed, SharedByKey, pack, unpack
 from peakbound_workers.pool import Outcome, WorkerLostError
 from peakbound_workers.shared_store import SharedStore
 
+_CHECK_SECONDS = 0.1
+
 
 class _RayWorker:
     """The front end's side of one actor.
@@ -30,8 +32,11 @@ class _RayWorker:
         self._lock = threading.Lock()
         self._closed = False
 
-    def wait_until_warm(self) -> None:
-        ray.get(self._actor.rest.remote([]))
+    def wait_until_warm(self, check: Callable[[], None]) -> None:
+        call = self._actor.rest.remote([])
+        while not ray.wait([call], timeout=_CHECK_SECONDS)[0]:
+            check()
+        ray.get(call)
         self._is_warm = True
 
     def run(self, ticket: int, step: Packed) -> Outcome:
@@ -106,13 +111,21 @@ class _RayWorker:
 
 
 class RayPool(DispatchingPool[Packed]):
-    """A `Pool` of actors that have each called `warm_up` before their first step."""
+    """A `Pool` of actors that have each called `warm_up` before their first step.
 
-    def __init__(self, worker_count: int, warm_up: Callable[[], None]) -> None:
+    The constructor waits for them. Meanwhile it calls `check`, which may raise to give up.
+    """
+
+    def __init__(
+        self,
+        worker_count: int,
+        warm_up: Callable[[], None],
+        check: Callable[[], None] = lambda: None,
+    ) -> None:
         # The second thread takes `stop` while the first is inside a kernel.
         actors: Any = ray.remote(StepActor).options(num_cpus=1, max_concurrency=2)
         store = SharedStore()
         workers = [_RayWorker(lambda: actors.remote(warm_up), store) for _ in range(worker_count)]
         for worker in workers:
-            worker.wait_until_warm()
+            worker.wait_until_warm(check)
         super().__init__(workers, pack)

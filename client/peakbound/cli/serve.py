@@ -45,10 +45,15 @@ def running_server(listen: str, worker_count: int | None) -> Iterator[RunningSer
 
     service = Service(listen, worker_count)
     requests: SimpleQueue[None] = SimpleQueue()
+
+    def check() -> None:
+        if not requests.empty():
+            raise KeyboardInterrupt
+
     count = service.worker_count
     print(f"Starting Ray with {count} worker{'s' * (count > 1)}...", file=sys.stderr)
     # Signals are only noted from here on: a Ray that is half started or stopped leaves processes.
-    with on_stop_signal(lambda: requests.put(None)), service.running() as address:
+    with on_stop_signal(lambda: requests.put(None)), service.running(check) as address:
         print(f"Listening on {address}", file=sys.stderr)
         yield RunningServer(address, requests)
     print("The server and Ray have stopped.", file=sys.stderr)
