@@ -84,16 +84,17 @@ class _View:
     def _marginal_bars(
         self, marginals: Marginals, options: ConsoleOptions, room: int
     ) -> list[Text]:
-        names = list(marginals)
-        if len(marginals.lower) > room:  # What was observed is the least worth watching.
-            names.sort(key=self._query.evidence.__contains__)
+        # What was observed is not worth watching, unless it was asked for or is all there is.
+        skipped = () if self._query.targets else self._query.evidence
+        variables = [each for each in marginals.variables if each.name not in skipped]
+        variables = variables or list(marginals.variables)
         rows = (
             Row(printable(f"{name} = {state}"), *interval[:2], probability_text(interval))
-            for name in names
+            for name, _ in variables
             for state, interval in marginals[name].items()
         )
         lines = bar_lines("posterior", ("0", "1"), [*islice(rows, room)], options, from_zero=True)
-        if (hidden := len(marginals.lower) - room) > 0:
+        if (hidden := sum(len(states) for _, states in variables) - room) > 0:
             lines.append(Text(f"... and {hidden:,} more, listed at the end", "dim"))
         return lines
 
