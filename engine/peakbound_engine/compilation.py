@@ -1,10 +1,14 @@
 """How kernels are compiled, and where the compiled code is kept."""
 
+import contextlib
 import functools
+import gc
 import hashlib
 import os
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import TypeVar, cast
 
 import numba
@@ -13,7 +17,13 @@ import platformdirs
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # Never full fastmath: it assumes finite values, and -inf is how we store probability zero.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# "contract" only lets a multiplication and an addition share one rounding.
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+    "no_cfunc_wrapper": True,
+}
 
 
 def cache_root() -> Path:
@@ -65,6 +75,27 @@ def reordering_routine(function: Function) -> Function:
     return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **options)(function))
 
 
+@contextlib.contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Numba makes millions of objects that stay alive. Scanning them is a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _compile_in_two_processes(rehearsal: ModuleType) -> None:
+    import subprocess
+
+    # Whatever the second process fails to leave in the cache, this one compiles afterwards.
+    command, hidden = [sys.executable, "-P", "-m", rehearsal.__name__], subprocess.DEVNULL
+    with subprocess.Popen(command, stdin=hidden, stdout=hidden, stderr=hidden):
+        rehearsal.rehearse_exact_methods()
+
+
 _prepared = False
 
 
@@ -73,18 +104,20 @@ def prepare_kernels(announce: Callable[[], None]) -> None:
     global _prepared
     if _prepared:
         return
-    from peakbound_engine.inference.rehearsal import rehearse  # It imports this module.
-
     finished = _cache_folder() / "finished"
-    if finished.exists():
-        rehearse()
-    else:
-        import filelock
+    with _without_garbage_collection():
+        from peakbound_engine.inference import rehearsal  # It imports this module.
 
-        announce()
-        finished.parent.mkdir(parents=True, exist_ok=True)
-        # Numba's own cache has no lock: processes that start together would each compile it all.
-        with filelock.FileLock(finished.with_name("lock")):
-            rehearse()
-            finished.touch()
+        if not finished.exists():
+            import filelock
+
+            announce()
+            finished.parent.mkdir(parents=True, exist_ok=True)
+            # Numba's cache has no lock: processes that start together would each compile it all.
+            with filelock.FileLock(finished.with_name("lock")):
+                if not finished.exists():
+                    _compile_in_two_processes(rehearsal)
+                    finished.touch()
+        rehearsal.rehearse_exact_methods()
+        rehearsal.rehearse_search()
     _prepared = True

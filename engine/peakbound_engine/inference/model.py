@@ -2,6 +2,7 @@
 
 import math
 import weakref
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from peakbound_engine.arrays import Flags, Floats, Integers, starts_of
 from peakbound_engine.compilation import kernel
 from peakbound_engine.inference.graph import Graph, find_holders, total_magnitude
 from peakbound_engine.inference.logarithms import EPSILON
-from peakbound_engine.inference.reduce.redundancy import peel_barren
+from peakbound_engine.inference.reduce.peeling import log_ceiling, peel
+from peakbound_engine.inference.reduce.redundancy import NEARLY_EQUAL
 from peakbound_engine.network import Network
 
 
@@ -69,15 +71,19 @@ class Model:
             self.log_sums = np.zeros(count)
             self._always_relevant = np.zeros(count, np.bool_)
         else:
-            self.own_tables, self.log_sums, rounding = peel_barren(
-                self.graph, find_holders(self.graph)
-            )
-            self.rounding += rounding
+            holders = find_holders(self.graph)
+            self.own_tables, self.log_sums, spreads = peel(self.graph, holders, NEARLY_EQUAL)
+            self.rounding += float(spreads.sum())
             self._always_relevant = self.own_tables < 0
-        self._parent_starts, self._parents = self._list_parents()
 
-    def _list_parents(self) -> tuple[Integers, Integers]:
-        """Each variable's parents. A table's child is listed among its own, which does no harm."""
+    @cached_property
+    def log_ceiling(self) -> float:
+        """No evidence, and no explanation, is more probable than this."""
+        return 0.0 if self.normalised else log_ceiling(self.graph) + self.rounding
+
+    @cached_property
+    def _families(self) -> tuple[Integers, Integers]:
+        """Each variable's parents, with their starts. A table's child is listed among its own."""
         graph = self.graph
         table_children = np.full(len(graph.scope_starts) - 1, -1)
         (owners,) = np.nonzero(self.own_tables >= 0)
@@ -93,13 +99,14 @@ class Model:
         return starts, parents[np.argsort(children, kind="stable")]
 
     def parents_of(self, variable: int) -> Integers:
-        family = self._parents[self._parent_starts[variable] : self._parent_starts[variable + 1]]
+        starts, parents = self._families
+        family = parents[starts[variable] : starts[variable + 1]]
         return family[family != variable]
 
     def relevant_to(self, needed: Flags) -> Flags:
         """The variables that a sum cannot leave out: the needed ones and their ancestors."""
         marked = needed | self._always_relevant
-        _mark_ancestors(self._parent_starts, self._parents, marked)
+        _mark_ancestors(*self._families, marked)
         return marked
 
     def log_sum_of(self, left_out: Flags) -> float:

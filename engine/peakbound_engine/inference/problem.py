@@ -15,6 +15,8 @@ from peakbound_engine.inference.reduce.rewrite import DROPPED, rename, rewrite
 from peakbound_engine.inference.reduce.zeros import propagate_zeros
 
 _MOST_ROUNDS = 8
+# So few cost nothing to keep, and a problem that keeps the mass can use other bounds on it.
+_FEW_VARIABLES = 12
 
 
 def impossible_evidence() -> ImpossibleEvidenceError:
@@ -39,6 +41,8 @@ class Problem:
     # For each state of the network's wanted or maximised variables: the graph's state that stands
     # for it, or IMPOSSIBLE, or CERTAIN.
     states: Integers
+    # Whether the total is that of the question, or only in proportion to it.
+    keeps_mass: bool = True
 
     @property
     def is_sum(self) -> bool:
@@ -117,11 +121,12 @@ class Problem:
         graph = self.graph
         labels = label_components(graph)
         kept = np.isin(labels, labels[self.wanted])
-        if kept.all():
+        if (~kept).sum() <= _FEW_VARIABLES:
             return self
         hosts = np.arange(len(graph.scope_starts) - 1)
         hosts[1:][~kept[graph.scopes[graph.scope_starts[1:-1]]]] = DROPPED
-        return self.rewritten(first_state_unless(graph, kept), hosts=hosts)
+        smaller = self.rewritten(first_state_unless(graph, kept), hosts=hosts)
+        return replace(smaller, keeps_mass=False)
 
 
 def first_state_unless(graph: Graph, kept: Flags) -> Flags:

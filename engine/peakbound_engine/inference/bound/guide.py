@@ -12,9 +12,9 @@ from peakbound_engine.inference.bound.tuning import Tuning, pass_down, pass_up, 
 from peakbound_engine.inference.problem import Problem
 from peakbound_engine.inference.sweep.route import Route, plan_route
 
-# Messages, pulls and shifts, for each entry of a mini-bucket's table; then two desks' worth.
-_BYTES_PER_ENTRY = 20
-_FIRST_WEIGHT_STEP = 2.0
+# Messages, pulls, shifts and matchings, for each entry of a mini-bucket's table.
+_BYTES_PER_ENTRY = 24
+_FIRST_WEIGHT_STEP = 4.0
 _HOTTEST, _COLDEST = 0.5, 0.02
 # A pass that gains less than this, in the log of the bound, is the last.
 _LEAST_GAIN = 0.01
@@ -40,7 +40,8 @@ class Tuner:
         while True:
             self._partition = Partition(problem.graph, order, bits)
             counts = self._partition.entry_counts()
-            excess = _BYTES_PER_ENTRY * (counts.sum() + 4 * counts.max()) / byte_limit
+            self.byte_count = _BYTES_PER_ENTRY * float(counts.sum() + 4 * counts.max())
+            excess = self.byte_count / byte_limit
             if excess <= 1 or bits <= 1:
                 break
             bits -= max(1.0, math.floor(math.log2(excess)))
@@ -51,15 +52,18 @@ class Tuner:
         self._desk: Desk = new_desk(self._buckets, round(bucket_entries.max()) + 1)
         entropies, drifts, shift_errors = np.zeros((3, len(counts)))
         totals = np.where(self._buckets.maximised, _HOTTEST, 1.0)
+        matchings = self._partition.matchings()
         self._tuning = Tuning(
             self._partition.shifts(),
-            self._partition.matchings(),
+            matchings,
             np.repeat(totals / mini_counts, mini_counts),
             entropies,
             drifts,
             shift_errors,
             np.zeros(len(self._buckets.functions.log_values)),
             np.empty(len(self._desk.tables)),
+            np.zeros(len(matchings.scopes.log_values)),
+            np.ones(len(matchings.mini_starts)),
         )
 
     def tune(self, passes: int, stop: Flags) -> Guide:

@@ -1,6 +1,5 @@
 """The work on one mini-bucket: build its table, send its message, pass its belief back down."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ from peakbound_engine.arrays import Floats, Integers
 from peakbound_engine.compilation import reordering_routine, routine, view
 from peakbound_engine.inference.bound.buckets import Buckets
 from peakbound_engine.inference.graph import Graph, scope_of, stride_of, values_of
-from peakbound_engine.inference.logarithms import quick_exp
+from peakbound_engine.inference.logarithms import quick_exp, quick_log
 from peakbound_engine.inference.offsets import Offsets, Walk, lay_walk, walk_room
 
 # Stands in for log 0 where -inf would be subtracted from itself.
@@ -130,7 +129,7 @@ def send_message(table: Floats, weight: float, message: Floats, sums: Floats) ->
         for index in range(length):
             sums[index] += quick_exp((row[index] - max(message[index], FAR_BELOW)) * (1 / weight))
     for index in range(length):
-        message[index] += weight * math.log(sums[index])
+        message[index] += weight * quick_log(sums[index])
 
 
 @routine

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from peakbound_engine.arrays import Flags, Floats
-from peakbound_engine.compilation import kernel, routine, view
+from peakbound_engine.arrays import Flags, Floats, Integers
+from peakbound_engine.compilation import kernel, reordering_routine, routine, view
 from peakbound_engine.inference.bound.buckets import Buckets, Matchings
 from peakbound_engine.inference.bound.messages import (
     Desk,
@@ -26,11 +26,12 @@ from peakbound_engine.inference.bound.messages import (
     walk_onto,
 )
 from peakbound_engine.inference.graph import Graph, values_of
-from peakbound_engine.inference.logarithms import EPSILON, largest, magnitude, quick_exp
+from peakbound_engine.inference.logarithms import EPSILON, largest, magnitude, quick_exp, quick_log
 
 # Beliefs below this count as equal, which bounds each shift.
-_FAINTEST = math.exp(-60.0)
-_LIGHTEST_WEIGHT = 0.01
+_FAINTEST = 1e-5
+_LIGHTEST_WEIGHT = 0.02
+_SMALLEST_GAIN = 0.02
 
 
 class Tuning(NamedTuple):
@@ -45,6 +46,8 @@ class Tuning(NamedTuple):
     # the mini-bucket's new table into its belief.
     pulls: Floats
     marginals: Floats  # Scratch, for one matching.
+    last_moves: Floats  # Laid out like the matchings' tables.
+    gains: Floats  # By matching.
 
 
 @view
@@ -77,30 +80,66 @@ def _form_belief(table: Floats, pull: Floats, weight: float, belief: Floats) -> 
         belief[index] = quick_exp(max(belief[index] - peak, -200.0))
 
 
+@reordering_routine
+def _adapt_gain(tuning: Tuning, matching: int, mean: Floats, first_marginal: Floats) -> float:
+    """How much of a matching's shift to apply: less while it swings back and forth.
+
+    A full shift overshoots where mini-buckets further up, with small weights, magnify it.
+    """
+    last_move = tuning.last_moves[tuning.matchings.scopes.value_starts[matching] :]
+    agreement, old_size, new_size = 0.0, 1e-30, 1e-30
+    for index in range(len(mean)):
+        move = (mean[index] - first_marginal[index]) * quick_exp(0.5 * mean[index])
+        agreement += move * last_move[index]
+        old_size += last_move[index] * last_move[index]
+        new_size += move * move
+        last_move[index] = move
+    cosine = agreement / math.sqrt(old_size * new_size)
+    gain = tuning.gains[matching] * quick_exp(cosine * (0.7 if cosine < 0 else 0.2))
+    tuning.gains[matching] = min(max(gain, _SMALLEST_GAIN), 1.0)
+    return float(tuning.gains[matching])
+
+
+@view
+def _minis_of(matchings: Matchings, matching: int) -> Integers:
+    return matchings.minis[matchings.mini_starts[matching] : matchings.mini_starts[matching + 1]]
+
+
+@routine
+def _find_marginals(
+    buckets: Buckets, tuning: Tuning, variable: int, matching: int, desk: Desk
+) -> None:
+    """Each mini-bucket's log belief over the shared variables, and their weighted mean."""
+    matchings, first = tuning.matchings, buckets.mini_starts[variable]
+    mean, total_weight = values_of(matchings.scopes, matching), 0.0
+    mean[:] = 0.0
+    for mini in _minis_of(matchings, matching):
+        total_weight += tuning.weights[mini]
+    for place, mini in enumerate(_minis_of(matchings, matching)):
+        marginal = tuning.marginals[place * len(mean) :][: len(mean)]
+        walk = walk_onto(buckets, variable, mini, matchings.scopes, matching, desk)
+        sum_along(walk, marginal, _on_desk(tuning, first, mini, desk.beliefs))
+        scale, share = 1 / max(total_of(marginal), 1e-300), tuning.weights[mini] / total_weight
+        for index in range(len(mean)):
+            marginal[index] = quick_log(marginal[index] * scale + _FAINTEST)
+            mean[index] += share * marginal[index]
+
+
 @routine
 def _match(buckets: Buckets, tuning: Tuning, variable: int, matching: int, desk: Desk) -> None:
     """Shift cost so that the mini-buckets' beliefs over shared variables meet at their mean."""
     matchings, first = tuning.matchings, buckets.mini_starts[variable]
-    minis = matchings.minis[matchings.mini_starts[matching] : matchings.mini_starts[matching + 1]]
-    mean, total_weight = values_of(matchings.scopes, matching), 0.0
-    mean[:] = 0.0
-    for place, mini in enumerate(minis):
-        marginal = tuning.marginals[place * len(mean) : (place + 1) * len(mean)]
-        walk = walk_onto(buckets, variable, mini, matchings.scopes, matching, desk)
-        sum_along(walk, marginal, _on_desk(tuning, first, mini, desk.beliefs))
-        scale = 1 / max(total_of(marginal), 1e-300)
-        for index in range(len(mean)):
-            marginal[index] = math.log(max(marginal[index] * scale, _FAINTEST))
-            mean[index] += tuning.weights[mini] * marginal[index]
-        total_weight += tuning.weights[mini]
+    minis, mean = _minis_of(matchings, matching), values_of(matchings.scopes, matching)
+    _find_marginals(buckets, tuning, variable, matching, desk)
+    gain = _adapt_gain(tuning, matching, mean, tuning.marginals)
     for place, mini in enumerate(minis):
         shift, weight = tuning.marginals[place * len(mean) :][: len(mean)], tuning.weights[mini]
         for index in range(len(mean)):
-            shift[index] = weight * (mean[index] * (1 / total_weight) - shift[index])
+            shift[index] = gain * weight * (mean[index] - shift[index])
         tuning.drifts[mini] += magnitude(shift)
-        tuning.shift_errors[mini] += EPSILON * (
-            tuning.drifts[mini] + 64 * (len(minis) + 4) * weight
-        )
+        # The shifts cancel up to the rounding in their mean, whose terms are at most 12.
+        cancelling_error = 24 * (len(minis) + 2) * weight
+        tuning.shift_errors[mini] += EPSILON * (tuning.drifts[mini] + cancelling_error)
         walk = walk_onto(buckets, variable, mini, matchings.scopes, matching, desk)
         add_along(walk, shift, values_of(tuning.shifts, mini))
         add_along(walk, shift, _on_desk(tuning, first, mini, desk.tables))
@@ -120,7 +159,8 @@ def _move_weights(weights: Floats, entropies: Floats, step: float, total: float)
     for mini in range(len(weights)):
         moved = weights[mini] * quick_exp(-step * weights[mini] * (entropies[mini] - mean))
         weights[mini] = max(moved, _LIGHTEST_WEIGHT)
-    scale = total / total_of(weights)
+    # A hair over the total: more weight only loosens the bound, but less would break it.
+    scale = total / total_of(weights) * (1 + (len(weights) + 2) * EPSILON)
     for mini in range(len(weights)):
         weights[mini] *= scale
 
@@ -200,7 +240,7 @@ def pass_down(buckets: Buckets, tuning: Tuning, desk: Desk, stop: Flags) -> None
             pull = message_part(buckets, mini, tuning.pulls)
             for index in range(len(pull) if last - first > 1 else 0):
                 is_possible = message[index] > -np.inf
-                log_belief = math.log(max(pull[index], 1e-300))
+                log_belief = quick_log(max(pull[index], 1e-300))
                 pull[index] = log_belief - message[index] * (1 / weight) if is_possible else 0.0
 
 

@@ -93,6 +93,7 @@ class Planner:
         return min(plans, key=lambda plan: plan.tree_cost)
 
     def _anneal(self, tree: Tree, sizes: Floats, coldness: Floats) -> Tree:
+        tree = tree._replace(children=tree.children.copy())  # A plan may share the original.
         prices = anneal(tree, sizes, self._operation, coldness, self._seed % 2**32, self._stop)
         return self._grow(sorted_children(tree, prices.entries))
 

@@ -1,4 +1,4 @@
-"""Finds what a graph says twice, or need not say: flat axes, twins, nested and barren tables."""
+"""Finds what a graph says twice, or need not say: flat axes, twins and nested tables."""
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from peakbound_engine.inference.graph import (
     tables_holding,
     values_of,
 )
-from peakbound_engine.inference.logarithms import EPSILON, log_add, magnitude
 
 # Logs this close count as equal. The difference is added to the rounding that bounds pay for.
 NEARLY_EQUAL = 1e-12
@@ -119,58 +118,3 @@ def find_hosts(graph: Graph, holders: Holders) -> Integers:
         while hosts[hosts[table]] != hosts[table]:
             hosts[table] = hosts[hosts[table]]
     return hosts
-
-
-@routine
-def _row_sum(values: Floats, size: int, stride: int) -> tuple[float, float]:
-    """The log of the first sum along an axis, and how much the other sums differ from it."""
-    reference, worst = np.nan, 0.0
-    for block in range(0, len(values), size * stride):
-        for first in range(block, block + stride):
-            total = -np.inf
-            for state in range(size):
-                total = log_add(total, values[first + state * stride])
-            reference = total if first == 0 else reference
-            worst = max(worst, difference(total, reference))
-            if worst > NEARLY_EQUAL:
-                return reference, worst
-    return reference, worst
-
-
-@kernel
-def peel_barren(graph: Graph, holders: Holders) -> tuple[Integers, Floats, float]:
-    """Again and again, peel off a variable whose one table sums, over it, to a constant.
-
-    This recovers the Bayesian network inside a UAI model, from the leaves up. Returns
-    each variable's peeled table (-1 if it stays), the log of that constant, and the rounding.
-    """
-    count = len(graph.sizes)
-    peeled_tables = np.zeros(count, np.int64)
-    log_sums = np.zeros(count)
-    is_peeled = np.zeros(table_count(graph), np.bool_)
-    holder_counts = np.zeros(count, np.int64)
-    waiting = np.zeros(count + 1, np.int64)
-    tail, rounding = 0, 0.0
-    for variable in range(count):
-        peeled_tables[variable] = -1
-        holder_counts[variable] = len(tables_holding(holders, variable))
-        waiting[tail] = variable
-        tail += holder_counts[variable] == 1
-    while tail > 0:
-        tail -= 1
-        variable = waiting[tail]
-        for table in tables_holding(holders, variable):
-            if is_peeled[table]:
-                continue
-            values, size = values_of(graph, table), graph.sizes[variable]
-            log_sum, spread = _row_sum(values, size, stride_of(graph, table, variable))
-            if spread > NEARLY_EQUAL or log_sum == -np.inf:
-                continue
-            rounding += spread + 8 * size * EPSILON * (min(magnitude(values), abs(log_sum)) + 1)
-            peeled_tables[variable], log_sums[variable], is_peeled[table] = table, log_sum, True
-            for other in scope_of(graph, table):
-                holder_counts[other] -= 1
-                if holder_counts[other] == 1:
-                    waiting[tail] = other
-                    tail += 1
-    return peeled_tables, log_sums, rounding

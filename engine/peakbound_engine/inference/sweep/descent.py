@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from peakbound_engine.arrays import Flags, Floats, Integers
+from peakbound_engine.arrays import Flags, Integers
 from peakbound_engine.compilation import kernel, routine
 from peakbound_engine.inference.bound.buckets import Buckets
 from peakbound_engine.inference.bound.messages import members_of
@@ -203,10 +203,9 @@ def descend(
     orders: Orders,
     trail: Trail,
     candidates: Candidates,
-    log_cuts: Floats,
     stop: Flags,
-) -> None:
-    """Sweep, leaving the bounds on the root's one arc, and each level's cut in `log_cuts`."""
+) -> float:
+    """Sweep, leaving the bounds on the root's one arc, and return the last floor."""
     np.random.seed(orders.seed)
     previous = root = route.events[0]
     trail.levels[root, ENTRY_COUNT] = trail.levels[root, ARC_COUNT] = 1
@@ -217,7 +216,7 @@ def descend(
     levels_left, log_floor = len(route.events) // 2, orders.log_floor
     for variable in route.events[1:-1]:
         if stop[0]:
-            return
+            break
         if variable < 0:
             _leave(buckets, route, trail, ~variable, candidates)
             continue
@@ -227,8 +226,9 @@ def descend(
         beam = min(
             orders.beam, _beam_that_fits(route, trail, variable, size, levels_left, candidates)
         )
-        pinned, log_cuts[variable] = _select(
+        pinned, log_cut = _select(
             buckets, route, orders, trail, variable, beam, log_floor, candidates
         )
-        log_floor = max(log_floor, log_cuts[variable] + _LOG_NEGLIGIBLE)
+        log_floor = max(log_floor, log_cut + _LOG_NEGLIGIBLE)
         _expand(buckets, route, orders, trail, variable, pinned, candidates)
+    return log_floor

@@ -69,16 +69,12 @@ def _carve(guide: Guide, beam: int, block: NDArray[np.uint64]) -> tuple[Trail, C
     return trail, candidates
 
 
-def bytes_per_entry(guide: Guide) -> int:
-    return int(8 * (guide.route.context_bits.shape[1] + 12))
-
-
 class Effort(NamedTuple):
     """What the next sweep of a cluster can learn from the last."""
 
     entry_count: int
-    # The largest flow that the beam had no room for; -inf if there was room for all.
-    log_cut: float
+    # Flows below this turned out not to be worth a place in the beam.
+    log_floor: float
 
 
 class Sweep:
@@ -90,11 +86,10 @@ class Sweep:
         """`orders` numbers variables by their turn in the guide's order."""
         self._guide = guide
         self._trail, self._candidates = trail, candidates = _carve(guide, orders.beam, block)
-        log_cuts = np.full(len(trail.levels), -np.inf)
-        descend(guide.buckets, guide.route, orders, trail, candidates, log_cuts, stop)
+        log_floor = descend(guide.buckets, guide.route, orders, trail, candidates, stop)
         self.log_lower = guide.log_upper + float(trail.lowers[0])
         self.log_upper = guide.log_upper + float(trail.uppers[0])
-        self.effort = Effort(int(trail.levels[:, ENTRY_COUNT].sum()), float(log_cuts.max()))
+        self.effort = Effort(int(trail.levels[:, ENTRY_COUNT].sum()), log_floor)
         self._arc_count = int(trail.levels[:, ARC_COUNT].sum())
         # Each level adds its arcs together, then adds their sum to its parent's arcs.
         operations = int((guide.buckets.functions.sizes[~guide.buckets.exact] + 1).sum())

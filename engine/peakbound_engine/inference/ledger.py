@@ -1,0 +1,152 @@
+"""The ledger: disjoint clusters that together cover every state, with bounds on each."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from peakbound_engine.arrays import Floats, Integers
+from peakbound_engine.inference.logarithms import EPSILON, rounded_down, rounded_up
+from peakbound_engine.inference.problem import Problem
+
+# The backbone variables that a cluster fixes, each with its state.
+Assignment = tuple[tuple[int, int], ...]
+
+
+class Peak(NamedTuple):
+    """A complete state, with bounds on the log of its own weight."""
+
+    states: Integers
+    lower: float
+    upper: float
+
+
+class Report(NamedTuple):
+    """Bounds on the log of one cluster's mass, or for explanations on that of its best state.
+
+    They are already widened by `rounding`. `log_masses` are lower bounds for each state.
+    """
+
+    lower: float = -math.inf
+    upper: float = math.inf
+    rounding: float = 0.0
+    log_masses: Floats | None = None
+    peak: Peak | None = None
+
+
+def widened(
+    problem: Problem,
+    lower: float,
+    upper: float,
+    rounding: float,
+    log_masses: Floats | None = None,
+    peak: Peak | None = None,
+) -> Report:
+    """The report of a method that is off by at most `rounding` on the reduced problem."""
+    rounding += problem.rounding
+    if log_masses is not None:
+        log_masses = _all_rounded_down(log_masses - rounding, 4)
+    return Report(
+        rounded_down(lower, rounding), rounded_up(upper, rounding), rounding, log_masses, peak
+    )
+
+
+def _all_rounded_down(log_values: Floats, operations: int) -> Floats:
+    return log_values - operations * EPSILON * (np.abs(log_values) + 2)
+
+
+@dataclass(eq=False)
+class Cluster:
+    """The states that agree with an assignment."""
+
+    assignment: Assignment = ()
+    parent: "Cluster | None" = None
+    lower: float = -math.inf
+    upper: float = math.inf
+    log_masses: Floats | None = None
+    children: list["Cluster"] = field(default_factory=list)
+
+    def narrow(self, lower: float, upper: float, log_masses: Floats | None) -> None:
+        # Two lower bounds on one cluster may count the same states, so they are never added.
+        self.lower, self.upper = max(self.lower, lower), min(self.upper, upper)
+        if log_masses is not None:
+            known = self.log_masses
+            self.log_masses = log_masses if known is None else np.maximum(known, log_masses)
+
+    def lineage(self) -> Iterator["Cluster"]:
+        cluster: Cluster | None = self
+        while cluster is not None:
+            yield cluster
+            cluster = cluster.parent
+
+
+class Ledger:
+    """What is known about one problem. Reports only ever narrow it, in whatever order they come.
+
+    Each method splits on a backbone of its own, so there may be several trees of clusters. Every
+    tree covers all states, and `whole` is the intersection of their roots.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._sums = problem, problem.is_sum
+        self.whole = Cluster()
+        self.best_peak: Peak | None = None
+        self.rounding = problem.rounding
+
+    def new_tree(self) -> Cluster:
+        return Cluster(upper=self.whole.upper)
+
+    def split(self, cluster: Cluster, variable: int) -> list[Cluster]:
+        """Under a maximum, only a maximised variable may be split on."""
+        cluster.children = [
+            Cluster((*cluster.assignment, (variable, state)), cluster, upper=cluster.upper)
+            for state in range(self._problem.graph.sizes[variable])
+        ]
+        return cluster.children
+
+    def record(self, report: Report, cluster: Cluster | None = None) -> None:
+        """Take in a report on a cluster or, by default, on the whole problem."""
+        root = cluster = cluster or self.whole
+        cluster.narrow(report.lower, report.upper, report.log_masses)
+        for root in cluster.lineage():
+            if root.children:
+                self._take_from_children(root)
+        self.whole.narrow(root.lower, root.upper, root.log_masses)
+        self.rounding = max(self.rounding, report.rounding)
+        if report.peak and report.peak.lower > (
+            self.best_peak.lower if self.best_peak else -math.inf
+        ):
+            self.best_peak = report.peak
+
+    def _take_from_children(self, cluster: Cluster) -> None:
+        lowers, uppers = np.array([(child.lower, child.upper) for child in cluster.children]).T
+        if not self._sums:
+            cluster.narrow(lowers.max(), uppers.max(), None)
+            return
+        lower, upper = float(np.logaddexp.reduce(lowers)), float(np.logaddexp.reduce(uppers))
+        for _ in cluster.children[::2]:
+            lower, upper = rounded_down(lower), rounded_up(upper)
+        known = [child.log_masses for child in cluster.children if child.log_masses is not None]
+        log_masses = (
+            _all_rounded_down(np.logaddexp.reduce(known), 2 * len(known)) if known else None
+        )
+        cluster.narrow(lower, upper, log_masses)
+
+    def allowance(self) -> float:
+        """A gap no larger than this is rounding: the reports', and that of adding them up."""
+        scale = abs(self.whole.upper) + 2 if math.isfinite(self.whole.upper) else 0.0
+        return 8 * self.rounding + 2048 * EPSILON * scale
+
+    def posteriors(self) -> tuple[Floats, Floats]:
+        """Bounds on each state's share of the mass, provided that there is any."""
+        graph, whole = self._problem.graph, self.whole
+        if whole.log_masses is None or whole.upper == -math.inf:
+            return np.zeros(graph.state_starts[-1]), np.ones(graph.state_starts[-1])
+        lower = np.exp(_all_rounded_down(whole.log_masses - whole.upper, 4))
+        lower[lower < 1e-300] = 0.0  # Subnormal numbers are rounded coarsely, and maybe upward.
+        # A state has at most what the variable's other states are not known to have.
+        known = np.repeat(np.add.reduceat(lower, graph.state_starts[:-1]), graph.sizes)
+        slack = EPSILON * np.repeat(graph.sizes + 2, graph.sizes)
+        return lower, np.minimum(lower + (1 - known + slack), 1.0)

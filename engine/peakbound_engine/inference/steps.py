@@ -1,0 +1,268 @@
+"""The steps that workers run. Each is a pure, seeded function of what it carries."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peakbound_engine.arrays import Floats, Integers
+from peakbound_engine.inference.bound.guide import Guide, Tuner
+from peakbound_engine.inference.contract.contraction import Contraction
+from peakbound_engine.inference.evolution import (
+    OPERATOR_COST,
+    Breeder,
+    Island,
+    solve_within,
+    span_of,
+)
+from peakbound_engine.inference.graph import find_holders, log_weight_of
+from peakbound_engine.inference.ledger import Assignment, Peak, Report, widened
+from peakbound_engine.inference.logarithms import EPSILON
+from peakbound_engine.inference.plan.planner import Plan, Planner, layout_of
+from peakbound_engine.inference.plan.tree import grow_tree
+from peakbound_engine.inference.problem import Problem
+from peakbound_engine.inference.propagation import Estimate
+from peakbound_engine.inference.sweep.descent import Orders
+from peakbound_engine.inference.sweep.sweeper import Effort, Sweep, states_by_turn
+from peakbound_engine.work import Shared, Workspace
+
+
+def peak_of(problem: Problem, states: Integers) -> Peak:
+    """Weigh a complete state afresh, from the tables."""
+    log_weight, partial_sums = log_weight_of(problem.graph, states)
+    rounding = EPSILON * partial_sums if log_weight > -math.inf else 0.0
+    return Peak(states, *widened(problem, log_weight, log_weight, rounding)[:2])
+
+
+@dataclass(frozen=True)
+class PlanStep:
+    """Anneals `start`, or a fresh min-fill tree, and slices it to fit `byte_limit`."""
+
+    problem: Shared[Problem]
+    start: Plan | None
+    rounds: int
+    byte_limit: int
+    # Slicing is skipped for a tree that costs more than this even when whole.
+    cost_to_beat: float
+    seed: int
+
+    def run(self, workspace: Workspace) -> Plan:
+        planner = Planner(self.problem.value, self.seed, workspace.stop)
+        start = self.start or planner.greedy(2 + min(self.rounds // 100, 14))
+        coldness = np.random.default_rng(self.seed).choice(
+            [4.0, 6.0] if self.start else [1.0, 2.0, 3.0]
+        )
+        plan = planner.annealed(start, self.rounds, float(coldness))
+        if plan.tree_cost < self.cost_to_beat:
+            plan = planner.sliced(plan, self.byte_limit, 1 + self.rounds // 20)
+        workspace.raise_if_stopped()
+        return plan
+
+
+@dataclass(frozen=True)
+class ContractStep:
+    """Solves a cluster exactly, slice by slice. The cluster fixes a prefix of the backbone."""
+
+    problem: Shared[Problem]
+    plan: Shared[Plan]
+    assignment: Assignment
+
+    def _prepare(self) -> Contraction:
+        problem, plan = self.problem.value, self.plan.value
+        tree = grow_tree(problem.graph, find_holders(problem.graph), plan.children)
+        return Contraction(layout_of(problem, tree, plan.backbone))
+
+    def run(self, workspace: Workspace) -> Report:
+        problem, backbone = self.problem.value, list(self.plan.value.backbone)
+        contraction = workspace.keep(self.plan.key, self._prepare)
+        choices = [range(state, state + 1) for _, state in self.assignment]
+        choices += [range(problem.graph.sizes[variable]) for variable in backbone[len(choices) :]]
+        states, slices = np.full(len(problem.wanted), -1), []
+        for choice in itertools.product(*choices):
+            states[backbone] = choice
+            slices.append(contraction.solve(states, workspace.stop))
+        rounding = max(result.rounding for result in slices)
+        best = max(slices, key=lambda result: result.log_total)
+        if best.log_total == -math.inf:
+            return Report(upper=-math.inf)
+        if best.peak is not None:
+            peak = peak_of(problem, best.peak)
+            report = widened(
+                problem, best.log_total, best.log_total, rounding + peak.upper - peak.lower
+            )
+            return report._replace(lower=peak.lower, peak=peak)
+        log_total = float(np.logaddexp.reduce([result.log_total for result in slices]))
+        known = [result.log_masses for result in slices if result.log_masses is not None]
+        log_masses = np.logaddexp.reduce(known) if problem.wanted.any() else None
+        logs = np.append(log_total, [] if log_masses is None else log_masses)
+        rounding += 2 * EPSILON * (len(slices) - 1) * (np.abs(logs[logs > -np.inf]).max() + 2)
+        return widened(problem, log_total, log_total, rounding, log_masses)
+
+
+class Tuned(NamedTuple):
+    guide: Shared[Guide]
+    report: Report
+    bits: float
+    entry_count: float
+    level_count: int  # How many variables a sweep has to enter.
+    bytes_per_entry: int
+
+
+@dataclass(frozen=True)
+class BoundStep:
+    """Tunes mini-buckets of at most 2^bits entries along an order."""
+
+    problem: Shared[Problem]
+    order: Integers
+    bits: float
+    passes: int
+    byte_limit: int
+
+    def run(self, workspace: Workspace) -> Tuned:
+        problem = self.problem.value
+        tuner = Tuner(problem, self.order, self.bits, self.byte_limit)
+        if tuner.byte_count > self.byte_limit / 8:
+            workspace.release()
+        guide = tuner.tune(self.passes, workspace.stop)
+        workspace.raise_if_stopped()
+        report = widened(problem, -math.inf, guide.log_upper, guide.rounding)
+        level_count = len(guide.route.events) // 2
+        bytes_per_entry = 8 * (guide.route.context_bits.shape[1] + 12)
+        return Tuned(
+            Shared(guide), report, tuner.bits, tuner.entry_count, level_count, bytes_per_entry
+        )
+
+
+class Swept(NamedTuple):
+    report: Report
+    effort: Effort
+    split_variable: int | None
+
+
+@dataclass(frozen=True)
+class SweepStep:
+    """Searches a cluster with a beam. Nothing that cannot beat `log_to_beat` is followed."""
+
+    problem: Shared[Problem]
+    guide: Shared[Guide]
+    assignment: Assignment
+    beam: int
+    byte_limit: int
+    pinned: Integers | None = None
+    log_floor: float = -math.inf
+    log_to_beat: float = -math.inf
+
+    def sweep(self, workspace: Workspace, sample_seed: int | None) -> Sweep:
+        problem, guide = self.problem.value, self.guide.value
+        starts = problem.graph.state_starts
+        allowed = np.ones(starts[-1], np.bool_)
+        for variable, state in self.assignment:
+            allowed[starts[variable] : starts[variable + 1]] = False
+            allowed[starts[variable] + state] = True
+        pinned = np.full(len(guide.order), -1) if self.pinned is None else self.pinned[guide.order]
+        # A little above the best so far, so that ties with it are dropped too.
+        log_to_beat = self.log_to_beat + 4 * (guide.rounding + problem.rounding)
+        orders = Orders(
+            self.beam,
+            np.append(allowed[states_by_turn(guide)], True),
+            np.append(pinned, 0),
+            self.log_floor,
+            log_to_beat - guide.log_upper,
+            sample_seed is not None,
+            (sample_seed or 0) % 2**32,
+        )
+        block: NDArray[np.uint64] = workspace.keep(
+            ("sweep", self.byte_limit), lambda: np.empty(self.byte_limit // 8, np.uint64)
+        )
+        sweep = Sweep(guide, orders, block, workspace.stop)
+        workspace.raise_if_stopped()
+        return sweep
+
+    def run(self, workspace: Workspace) -> Swept:
+        problem, sweep = self.problem.value, self.sweep(workspace, None)
+        splittable = (
+            np.ones(len(problem.wanted), np.bool_) if problem.is_sum else problem.maximised.copy()
+        )
+        splittable[[variable for variable, _ in self.assignment]] = False
+        split_variable, states = sweep.split_variable(splittable), sweep.peak()
+        log_masses, rounding = None, sweep.rounding
+        if problem.wanted.any() and states is not None:
+            log_masses, rounding = sweep.log_masses()
+        report = widened(problem, sweep.log_lower, sweep.log_upper, rounding, log_masses)
+        if states is not None:
+            peak = (
+                Peak(states, report.lower, math.inf)
+                if problem.is_mixed
+                else peak_of(problem, states)
+            )
+            report = report._replace(
+                peak=peak, lower=report.lower if problem.is_sum else peak.lower
+            )
+        return Swept(report, sweep.effort, split_variable)
+
+
+@dataclass(frozen=True)
+class SampleStep:
+    """Runs a sweep with a sampled beam, whose result is an unbiased estimate of a sum."""
+
+    sweep: SweepStep
+    seed: int
+
+    def run(self, workspace: Workspace) -> Estimate:
+        sweep = self.sweep.sweep(workspace, self.seed)
+        if sweep.log_lower == -math.inf or not self.sweep.problem.value.wanted.any():
+            return Estimate(sweep.log_lower, None)
+        return Estimate(sweep.log_lower, np.exp(sweep.log_masses()[0] - sweep.log_lower))
+
+
+class Evolved(NamedTuple):
+    island: Island
+    report: Report
+
+
+@dataclass(frozen=True)
+class EvolveStep:
+    """Runs an island for some generations, after it has taken in migrants and fresh samples."""
+
+    problem: Shared[Problem]
+    island: Island
+    migrants: tuple[Integers, ...]
+    posteriors: Floats
+    generations: int
+    seed: int
+
+    def run(self, workspace: Workspace) -> Evolved:
+        problem = self.problem.value
+        breeder = Breeder(problem.graph, self.island, self.seed)
+        for migrant in self.migrants:
+            breeder.admit(migrant)
+        breeder.admit(breeder.improve(breeder.sample(self.posteriors)))
+        for _ in range(self.generations):
+            workspace.raise_if_stopped()
+            breeder.breed()
+        island = breeder.island()
+        peak = peak_of(problem, island.members[0])
+        if problem.is_sum:
+            return Evolved(island, _mass_of_span(problem, island, peak))
+        return Evolved(island, Report(peak.lower, rounding=problem.rounding, peak=peak))
+
+
+def _mass_of_span(problem: Problem, island: Island, peak: Peak) -> Report:
+    """The best members and all their crosses are states too, so their mass is a lower bound."""
+    count, solved = len(island.members), None
+    while solved is None:
+        allowed = span_of(problem.graph, island.members[:count])
+        solved = solve_within(
+            problem.graph, allowed, False, 4 * OPERATOR_COST if count > 1 else math.inf
+        )
+        count //= 2
+    result, renaming, rounding = solved
+    if result.log_masses is None:
+        return Report()
+    # The two entries at the end are for CERTAIN and IMPOSSIBLE.
+    log_masses = np.append(result.log_masses, [result.log_total, -np.inf])[renaming.states]
+    rounding += result.rounding
+    return widened(problem, result.log_total, math.inf, rounding, log_masses, peak)

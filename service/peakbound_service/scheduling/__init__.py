@@ -1,0 +1,1 @@
+"""Decides which step each worker runs next, and turns their reports into updates."""

@@ -1,0 +1,113 @@
+"""The road to an exact answer: plan with growing effort, then contract slice by slice."""
+
+import math
+from functools import partial
+
+from peakbound_engine.arrays import Floats
+from peakbound_engine.inference.ledger import Cluster, Ledger, Report
+from peakbound_engine.inference.plan.planner import Plan
+from peakbound_engine.inference.problem import Problem
+from peakbound_engine.inference.steps import ContractStep, PlanStep
+from peakbound_engine.work import Shared
+from peakbound_service.scheduling.jobs import Account, Budget, Job
+
+# First guesses only. Contraction measures its own rate as it goes.
+SECONDS_PER_COST = 1.5e-9
+_SECONDS_PER_ROTATION = 1.5e-7
+
+_FIRST_ROUNDS, _ROUNDS_GROWTH, _LONGEST_PLAN_SECONDS = 30, 1.4, 1.0
+_SHORTEST_SLICE_SECONDS, _LONGEST_SLICE_SECONDS = 0.01, 0.2
+
+
+class Planning:
+    """Keeps the best plan so far. Runs differ widely, so fresh starts alternate with refining."""
+
+    def __init__(self, problem: Shared[Problem], first: Plan, budget: Budget) -> None:
+        self.account = Account()
+        self.best = first
+        self._problem, self._budget = problem, budget
+        self._seconds_per_round = _SECONDS_PER_ROTATION * len(first.children) / 2
+        self._started = 0
+
+    @property
+    def seconds_needed(self) -> float:
+        """Roughly what an exact answer would take with the best plan so far."""
+        if self._problem.value.is_mixed:
+            return math.inf
+        passes = 3 if self._problem.value.wanted.any() else 1
+        cost = self.best.cost if self.best.cost < math.inf else passes * self.best.tree_cost
+        return cost * SECONDS_PER_COST
+
+    def next_job(self) -> Job:
+        longest = min(_LONGEST_PLAN_SECONDS, self._budget.seconds_left / 4)
+        growth = _ROUNDS_GROWTH ** min(self._started * 2 / max(2, self._budget.worker_count), 60)
+        rounds = math.ceil(min(_FIRST_ROUNDS * growth, longest / self._seconds_per_round))
+        refines = self._started % 3 == 0 and not self._problem.value.is_mixed
+        self._started += 1
+        step = PlanStep(
+            self._problem,
+            self.best if refines else None,
+            max(rounds, 1),
+            self._budget.bytes_per_worker,
+            self.best.cost,
+            self._budget.next_seed(),
+        )
+        return Job(step, rounds * self._seconds_per_round, self._take)
+
+    def _take(self, plan: Plan, _seconds: float) -> None:
+        self.best = min(self.best, plan, key=lambda plan: (plan.cost, plan.tree_cost))
+
+
+class Contracting:
+    """Closes the clusters of one plan's backbone, likeliest first."""
+
+    def __init__(
+        self,
+        problem: Shared[Problem],
+        plan: Plan,
+        ledger: Ledger,
+        guess: Floats | None,
+        budget: Budget,
+    ) -> None:
+        self.account = Account()
+        self._problem, self._plan, self._ledger = problem, Shared(plan), ledger
+        self._guess, self._budget = guess, budget
+        self._waiting = [(ledger.new_tree(), 1.0)]  # Each with its share of the plan's cost.
+        self._share_done = self._seconds_done = 0.0
+
+    @property
+    def _total_seconds(self) -> float:
+        # The forecast counts for as much as a twentieth of the work, measured.
+        forecast = self._plan.value.cost * SECONDS_PER_COST
+        return (self._seconds_done + forecast / 20) / (self._share_done + 1 / 20)
+
+    @property
+    def seconds_needed(self) -> float:
+        return self._total_seconds * max(0.0, 1 - self._share_done)
+
+    def next_job(self) -> Job | None:
+        fair_share = self._total_seconds / (8 * self._budget.worker_count)
+        longest = min(max(fair_share, _SHORTEST_SLICE_SECONDS), _LONGEST_SLICE_SECONDS)
+        while self._waiting:
+            cluster, share = self._waiting.pop()
+            seconds = share * self._total_seconds
+            if seconds <= longest or len(cluster.assignment) == len(self._plan.value.backbone):
+                step = ContractStep(self._problem, self._plan, cluster.assignment)
+                return Job(step, seconds, partial(self._take, cluster, share))
+            children = self._ledger.split(
+                cluster, self._plan.value.backbone[len(cluster.assignment)]
+            )
+            self._waiting += [
+                (child, share / len(children)) for child in sorted(children, key=self._chance)
+            ]
+        return None
+
+    def _chance(self, cluster: Cluster) -> float:
+        variable, state = cluster.assignment[-1]
+        starts = self._problem.value.graph.state_starts
+        return 0.0 if self._guess is None else float(self._guess[starts[variable] + state])
+
+    def _take(self, cluster: Cluster, share: float, report: Report, seconds: float) -> None:
+        self._ledger.record(report, cluster)
+        self._share_done += share
+        self._seconds_done += seconds

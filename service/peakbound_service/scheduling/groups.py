@@ -1,0 +1,145 @@
+"""Splits the targets into groups, where asking for all at once makes the problem much wider.
+
+A problem can drop or lump every variable that it is not asked about. So a few small groups can
+together cost far less than the whole. A group that has split goes on planning, and takes over
+again if its own exact answer turns out cheaper than what its halves have used.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from peakbound_engine.arrays import Flags, Integers
+from peakbound_engine.inference.question import Question
+from peakbound_engine.inference.reduce.components import label_components
+from peakbound_service.scheduling.jobs import Account, Budget, Job, Source, share_out
+from peakbound_service.scheduling.solver import Solver
+
+# Posteriors cost a few times what the total alone does, however few are asked for.
+_COST_OF_POSTERIORS = 8.0
+# About what it takes to pose and plan one more problem.
+SET_UP_SECONDS = 0.03
+
+
+class Overseer(Protocol):
+    """What groups need from the query as a whole."""
+
+    budget: Budget
+    question: Question
+    # By variable, and last for the total: whether more work is called for.
+    unsettled: Flags
+
+    def solver_for(self, wanted: Flags) -> Solver: ...
+
+    def take_in(self, solver: Solver, wanted: Flags) -> None: ...
+
+    def seconds_for_total(self) -> float: ...
+
+
+class Group:
+    """Some targets, in bundles that stay together, with one solver for them all."""
+
+    def __init__(
+        self, overseer: Overseer, bundles: list[Integers], solver: Solver | None = None
+    ) -> None:
+        self.account = Account()
+        self.halves: list[Group] = []
+        self._overseer, self._bundles = overseer, bundles
+        if solver is not None:
+            self.solver = solver
+        self._targets = np.concatenate(bundles)
+        flags = np.zeros(len(overseer.unsettled), np.bool_)
+        flags[self._targets] = True
+        self._wanted = flags[:-1]
+        self._is_contracting = False
+
+    @cached_property
+    def solver(self) -> Solver:
+        return self._overseer.solver_for(self._wanted)
+
+    def _is_unsettled(self) -> bool:
+        return bool(self._overseer.unsettled[self._targets].any())
+
+    def next_job(self) -> Job | None:
+        # Making the solver may be enough to settle the group.
+        solver = self.solver if self._is_unsettled() else None
+        if solver is None or not self._is_unsettled():
+            self.halves = []
+            return None
+        self._is_contracting = solver.commits_to_contraction(self.account.seconds)
+        if self._is_contracting:
+            job = solver.contraction_job()
+        else:
+            job = self._open_ended_job(solver)
+            if job:
+                job.conditions.append(lambda: not self._is_contracting)
+        if job:
+            job.conditions.append(self._is_unsettled)
+            job.followers.append(lambda: self._overseer.take_in(solver, self._wanted))
+        return job
+
+    def _open_ended_job(self, solver: Solver) -> Job | None:
+        if not self.halves and self._should_halve(solver):
+            middle = len(self._bundles) // 2
+            self.halves = [
+                Group(self._overseer, part)
+                for part in (self._bundles[:middle], self._bundles[middle:])
+            ]
+        sources: list[tuple[Source, float]] = [(half, 1.0) for half in self.halves]
+        return share_out([*sources, (solver, 0.3)])
+
+    def _should_halve(self, solver: Solver) -> bool:
+        if len(self._bundles) == 1:
+            return False
+        least = self._overseer.seconds_for_total() * _COST_OF_POSTERIORS + SET_UP_SECONDS
+        has_planned = solver.planning.account.seconds > min(
+            SET_UP_SECONDS, solver.seconds_needed / 50
+        )
+        most = min(solver.seconds_needed, self._overseer.budget.worker_seconds_left)
+        return has_planned and 2 * least < most
+
+
+def divide(question: Question, whole: Solver, wanted: Flags) -> list[list[Integers]]:
+    """The first division, by what makes a target dear. Each part is a list of bundles.
+
+    The evidence's ancestors need nothing else. The inner variables of a chain keep it from being
+    a gate. A barren target brings its own ancestors, so it goes beside them. And what is not
+    connected to the bulk of the problem need not wait for it.
+    """
+    remaining = wanted.copy()
+
+    def take(variables: Integers) -> Integers:
+        taken: Integers = variables[remaining[variables]]
+        remaining[taken] = False
+        return taken
+
+    chains = [take(np.array(found.inner, np.int64)) for found in question.found_gates]
+    apart = take(np.flatnonzero(_is_apart(question, whole)))
+    ancestors = take(np.flatnonzero(question.model.relevant_to(question.observed)))
+    barren = _ancestors_first(np.flatnonzero(remaining), question.model.parents_of)
+    parts = [list(ancestors[:, None]), list(apart[:, None]), list(barren[:, None])]
+    return [part for part in (*parts, [chain for chain in chains if len(chain)]) if part]
+
+
+def _is_apart(question: Question, whole: Solver) -> Flags:
+    graph, starts = whole.problem.graph, question.model.graph.state_starts
+    labels = label_components(graph)
+    is_apart = np.append(
+        np.repeat(labels != np.bincount(labels).argmax(), graph.sizes), [False, False]
+    )
+    return np.logical_or.reduceat(is_apart[whole.problem.states], starts[:-1])
+
+
+def _ancestors_first(targets: Integers, parents_of: Callable[[int], Integers]) -> Integers:
+    """A depth-first order, in which neighbours share most of their ancestors."""
+    unseen, order, stack = set(targets.tolist()), [], targets.tolist()
+    while stack:
+        variable = stack.pop()
+        if variable < 0:
+            order.append(~variable)
+        elif variable in unseen:
+            unseen.remove(variable)
+            stack += [~variable, *parents_of(variable).tolist()]
+    return np.array(order, np.int64)

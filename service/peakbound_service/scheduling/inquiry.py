@@ -1,0 +1,112 @@
+"""One query's state, with no clock and no workers of its own: it gives jobs and takes reports."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from peakbound_engine.arrays import Flags
+from peakbound_engine.inference.logarithms import rounded_down, rounded_up
+from peakbound_engine.inference.problem import Problem
+from peakbound_engine.inference.question import Question
+from peakbound_engine.network import Network
+from peakbound_engine.update import Interval, Status, Update
+from peakbound_service.scheduling.groups import Group
+from peakbound_service.scheduling.jobs import Budget, Job, share_out
+from peakbound_service.scheduling.solver import Solver
+
+LOG_TEN = math.log(10)
+# Gates that fit their tables to within this, all together, leave an answer exact.
+_EXACT_MISFIT = 1e-7
+
+
+class Inquiry:
+    """Asks for P(evidence). Other tasks extend it. Making one computes the first answer."""
+
+    def __init__(
+        self, network: Network, question: Question, tolerance: float, budget: Budget
+    ) -> None:
+        self.budget, self.question = budget, question
+        self.unsettled = np.append(np.zeros(len(network.sizes), np.bool_), True)
+        self._network, self._tolerance = network, tolerance
+        self._nothing = np.zeros(len(network.sizes), np.bool_)
+        # Bounds on the log of the total: P(evidence), or the best explanation's probability.
+        self._lower, self._upper, self._allowance = -math.inf, math.inf, 0.0
+        self._first = self.solver_for(self._first_wanted())
+
+    def _first_wanted(self) -> Flags:
+        return self._nothing
+
+    def _pose(self, wanted: Flags) -> Problem:
+        return self.question.pose(wanted, self._nothing)
+
+    def solver_for(self, wanted: Flags) -> Solver:
+        solver = Solver(self._pose(wanted), self.budget)
+        self.take_in(solver, wanted)
+        return solver
+
+    def take_in(self, solver: Solver, wanted: Flags) -> None:
+        """Use what a solver has found so far."""
+        is_exact = solver.is_exact
+        if solver.problem.keeps_mass:
+            self._lower = max(self._lower, solver.ledger.whole.lower)
+            self._upper = min(self._upper, solver.ledger.whole.upper)
+            self._allowance = max(self._allowance, solver.ledger.allowance())
+        if not is_exact:
+            self._upper = min(self._upper, self.question.model.log_ceiling)
+        # A hair under the tolerance, which must still hold after the logs are rounded outward.
+        gap = self._upper - self._lower + 1e-14 * (abs(self._upper) + 1)
+        self.unsettled[-1] = not self._is_total_exact() and -math.expm1(-gap) > self._tolerance
+
+    def _is_total_exact(self) -> bool:
+        return self._upper - self._lower <= self._allowance
+
+    def _is_exact(self) -> bool:
+        return self._is_total_exact()
+
+    def _find_gates(self) -> bool:
+        """Look for gates among the tables. This waits until the first answer is out."""
+        self.question = self.question.with_gates_found(max(_EXACT_MISFIT, self._tolerance / 32))
+        return bool(self.question.found_gates)
+
+    def _group_for_total(self, solver: Solver | None) -> Group:
+        return Group(self, [np.array([len(self._nothing)])], solver)
+
+    @cached_property
+    def _total(self) -> Group:
+        return self._group_for_total(None if self._find_gates() else self._first)
+
+    def seconds_for_total(self) -> float:
+        return self._total.solver.planning.seconds_needed
+
+    def next_job(self) -> Job | None:
+        """A job for an idle worker, if there is one just now."""
+        return share_out([(self._total, 1.0)])
+
+    def status(self) -> Status:
+        """RUNNING, until no more work is called for."""
+        if self.unsettled.any():
+            return Status.RUNNING
+        misfit = sum(found.misfit for found in self.question.found_gates)
+        return Status.EXACT if self._is_exact() and misfit <= _EXACT_MISFIT else Status.CONVERGED
+
+    def _log10_total(self, estimate: float | None = None) -> Interval:
+        """Narrower bounds never give a wider interval: every operation here is monotone."""
+        lower, upper = rounded_down(self._lower / LOG_TEN), rounded_up(self._upper / LOG_TEN)
+        upper = min(upper, 0.0) if self._network.normalised else upper
+        return Interval(
+            lower, upper, None if estimate is None else min(max(estimate / LOG_TEN, lower), upper)
+        )
+
+    def _log10_evidence(self) -> Interval:
+        if self._upper - self._lower < 1e-3:
+            return self._log10_total(
+                (self._lower + self._upper) / 2 if self._is_total_exact() else self._lower
+            )
+        is_first = "_total" not in vars(self) and self._first.problem.keeps_mass
+        return self._log10_total(
+            (self._first if is_first else self._total.solver).estimate().log_total
+        )
+
+    def update(self, sequence: int, elapsed_seconds: float, status: Status) -> Update:
+        return Update(sequence, elapsed_seconds, status, self._log10_evidence())

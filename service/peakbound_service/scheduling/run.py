@@ -1,0 +1,110 @@
+"""Runs a query against the clock: feeds a pool with its jobs, and streams its updates."""
+
+import itertools
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+
+from peakbound_engine.network import Network
+from peakbound_engine.query import Query
+from peakbound_engine.update import Status, Update
+from peakbound_service.scheduling.inquiry import Inquiry
+from peakbound_service.scheduling.jobs import Budget, Job
+from peakbound_service.scheduling.memory import default_memory_limit
+from peakbound_service.scheduling.opening import open_inquiry
+from peakbound_workers.pool import Outcome, Pool, WorkerLostError
+
+_POLL_SECONDS = 0.02
+# Updates come at most this often, and more rarely as the query ages or if they are large.
+_SHORTEST_PAUSE, _LONGEST_PAUSE, _PAUSE_PER_STATE = 0.02, 0.2, 2e-5
+# A step that kills every worker that it is given to must not be tried for ever.
+_MOST_LOSSES_IN_A_ROW = 8
+
+
+class _Crew:
+    """A query's jobs in a pool."""
+
+    def __init__(self, pool: Pool) -> None:
+        self.jobs: dict[Future[Outcome], Job] = {}
+        self.losses_in_a_row = 0
+        self._pool = pool
+
+    def fill(self, inquiry: Inquiry) -> None:
+        while True:
+            self.dismiss([future for future, job in self.jobs.items() if not job.is_wanted])
+            if len(self.jobs) >= self._pool.worker_count or not (job := inquiry.next_job()):
+                return
+            self.jobs[self._pool.submit(job.step)] = job
+
+    def collect(self, timeout: float) -> bool:
+        """Wait for reports and take them in. Returns whether any came."""
+        done = wait(self.jobs, timeout, FIRST_COMPLETED).done
+        for future in done:
+            job = self.jobs.pop(future)
+            try:
+                outcome = future.result()
+            except WorkerLostError:
+                self.losses_in_a_row += 1
+                self.jobs[self._pool.submit(job.step)] = job
+            else:
+                self.losses_in_a_row = 0
+                job.finish(*outcome)
+        return bool(done)
+
+    def dismiss(self, futures: list[Future[Outcome]]) -> None:
+        for future in futures:
+            self._pool.cancel(future)
+            self.jobs.pop(future).release()
+
+
+def _status_of(inquiry: Inquiry, crew: _Crew, cancelled: threading.Event) -> Status:
+    if (status := inquiry.status()) is not Status.RUNNING:
+        return status
+    if cancelled.is_set():
+        return Status.CANCELLED
+    if inquiry.budget.seconds_left <= 0:
+        return Status.TIME_LIMIT
+    if crew.losses_in_a_row > _MOST_LOSSES_IN_A_ROW + inquiry.budget.worker_count:
+        return Status.INTERRUPTED
+    return Status.RUNNING
+
+
+def run_query(
+    network: Network, query: Query, pool: Pool, cancelled: threading.Event
+) -> Iterator[Update]:
+    """Yield ever tighter updates. The clock starts at the first `next`.
+
+    The first answer is computed on the calling thread. Setting `cancelled` brings a last update,
+    and closing the generator frees the workers.
+    """
+    started, sequence = time.monotonic(), itertools.count(1)
+    byte_limit = query.memory_limit or default_memory_limit()
+    budget = Budget(pool.worker_count, query.time_limit, byte_limit, query.seed)
+    inquiry, crew = open_inquiry(network, query, budget), _Crew(pool)
+    next_update, has_news = 0.0, True
+    try:
+        while True:
+            elapsed = time.monotonic() - started
+            budget.seconds_left, budget.worker_count = query.time_limit - elapsed, pool.worker_count
+            if next_update > 0 and _status_of(inquiry, crew, cancelled) is Status.RUNNING:
+                crew.fill(inquiry)
+            if (status := _status_of(inquiry, crew, cancelled)) is not Status.RUNNING:
+                break
+            if has_news and elapsed >= next_update:
+                update = inquiry.update(next(sequence), time.monotonic() - started, status)
+                state_count = len(update.marginals.lower) if update.marginals else 0
+                pause = (
+                    min(_SHORTEST_PAUSE + elapsed / 20, _LONGEST_PAUSE)
+                    + _PAUSE_PER_STATE * state_count
+                )
+                next_update, has_news = update.elapsed_seconds + pause, False
+                yield update
+            elif crew.jobs:
+                has_news |= crew.collect(min(_POLL_SECONDS, budget.seconds_left))
+            else:
+                status = Status.MEMORY_LIMIT  # Nothing that is left to try would fit.
+                break
+    finally:
+        crew.dismiss(list(crew.jobs))
+    yield inquiry.update(next(sequence), time.monotonic() - started, status)
