@@ -1,8 +1,10 @@
 """Answer one query, with bounds that tighten as you watch."""
 
 import argparse
+import gc
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from peakbound.cli.presenting import present
 from peakbound.cli.serve import add_worker_argument
@@ -18,6 +20,7 @@ from peakbound_engine.query import Query, Task
 
 # Below this, dividing a row by its sum changes nothing that the table of results shows.
 NEGLIGIBLE_ADJUSTMENT = 1e-6
+_ALLOCATIONS_PER_COLLECTION_WHILE_LOADING = 500_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -104,8 +107,22 @@ def run(options: argparse.Namespace) -> None:
             f"by up to {network.largest_adjustment:.2g}. The bounds hold for the divided rows.",
             file=sys.stderr,
         )
-    with connect(options.server, workers=options.workers) as client:
+    with _loading_libraries():
+        client = connect(options.server, workers=options.workers)
+    with client:
         present(client, network, options.network, query, as_json=options.json)
+
+
+@contextmanager
+def _loading_libraries() -> Iterator[None]:
+    """Numba makes many lasting objects. Searching them for garbage slows both start and exit."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION_WHILE_LOADING)
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.set_threshold(*thresholds)
 
 
 def _find_network(options: argparse.Namespace) -> tuple[Network | str, Mapping[str, str]]:
