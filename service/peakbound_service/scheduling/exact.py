@@ -82,6 +82,10 @@ class Contracting:
         return (self._seconds_done + forecast / 20) / (self._share_done + 1 / 20)
 
     @property
+    def cost_left(self) -> float:
+        return self._plan.value.cost * (1 - self._share_done)
+
+    @property
     def seconds_needed(self) -> float:
         return self._total_seconds * max(0.0, 1 - self._share_done)
 

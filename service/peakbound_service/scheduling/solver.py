@@ -43,7 +43,7 @@ class Solver:
         self._sweeping = Sweeping(self._shared, self._bounding, self.ledger, budget)
         self._sampling = Sampling(self._shared, self._bounding, self._sweeping, budget)
         self._contracting: Contracting | None = None
-        if self.planning.seconds_needed < SOLVED_AT_ONCE_SECONDS:
+        if self.planning.seconds_needed <= SOLVED_AT_ONCE_SECONDS:
             plan = planner.sliced(self.planning.best, budget.bytes_per_worker, 0)
             if plan.cost < math.inf:
                 self.ledger.record(ContractStep(self._shared, Shared(plan), ()).run(Workspace()))
@@ -58,11 +58,16 @@ class Solver:
             raise impossible_evidence()
         return whole.upper - whole.lower <= self.ledger.allowance()
 
+    def _has_better_plan(self) -> bool:
+        started = self._contracting
+        return started is None or self.planning.best.cost < started.cost_left / 2
+
     @property
     def seconds_needed(self) -> float:
         """Roughly the worker time from here to an exact answer."""
-        started = self._contracting.seconds_needed if self._contracting else math.inf
-        return min(started, self.planning.seconds_needed)
+        if self._contracting is None or self._has_better_plan():
+            return self.planning.seconds_needed
+        return self._contracting.seconds_needed
 
     @cached_property
     def _propagated(self) -> Estimate:
@@ -99,17 +104,12 @@ class Solver:
 
     def commits_to_contraction(self, seconds_spent: float) -> bool:
         """Whether all workers should now contract, given the time spent on the same answer."""
-        planning, started = self.planning, self._contracting
-        is_better = started is None or planning.seconds_needed < started.seconds_needed / 2
+        planning, is_better = self.planning, self._has_better_plan()
         if is_better and planning.best.cost == math.inf:
             return False
-        needed = planning.seconds_needed if started is None or is_better else started.seconds_needed
-        left = self._budget.worker_seconds_left
-        if (
-            needed > 1.2 * left
-            or needed > min(PATIENCE * seconds_spent, left)
-            and needed < left / 2
-        ):
+        needed, left = self.seconds_needed, self._budget.worker_seconds_left
+        is_last_chance = needed > left / 2 and seconds_spent > left / 8
+        if needed > 1.2 * left or not (needed <= PATIENCE * seconds_spent or is_last_chance):
             return False
         if is_better:
             guess = self._propagated.posteriors if planning.best.backbone else None

@@ -13,6 +13,7 @@ from peakbound_service.scheduling.jobs import Account, Budget, Job
 
 FIRST_BEAM = 128
 _GROWTH = 3.0
+_FIRST_SECONDS_PER_ENTRY = 1.5e-7
 # Touching fresh memory is slow, and splitting a cluster costs less than a larger block would.
 _LARGEST_BLOCK = 2**29
 # A shorter sweep is not worth cutting in two for an idle worker.
@@ -40,7 +41,7 @@ class Sweeping:
         self, problem: Shared[Problem], bounding: Bounding, ledger: Ledger, budget: Budget
     ) -> None:
         self.account = Account()
-        self.seconds_per_entry = 1.5e-7
+        self.seconds_per_entry = _FIRST_SECONDS_PER_ENTRY
         self._problem, self._bounding, self._ledger, self._budget = (
             problem,
             bounding,

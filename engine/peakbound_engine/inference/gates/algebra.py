@@ -21,7 +21,7 @@ def log_tables(effects: Floats, leaks: Floats, parent_sizes: Integers) -> Floats
     """The full tables of a batch of gates of one shape, by (gate, parents' states, level)."""
     count, level_count = leaks.shape
     tables = logs_of(leaks)[:, None, :]
-    for transitions in np.split(log_transitions(effects), np.cumsum(parent_sizes)[:-1], axis=1):
+    for transitions in np.split(log_transitions(effects), np.cumsum(parent_sizes), axis=1)[:-1]:
         paths = tables[:, :, None, :, None] + transitions[:, None]
         tables = np.logaddexp.reduce(paths, axis=3).reshape(count, -1, level_count)
     return tables
