@@ -13,3 +13,10 @@ def starts_of(lengths: Integers) -> Integers:
     starts = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=starts[1:])
     return starts
+
+
+def runs_from(firsts: Integers, lengths: Integers) -> Integers:
+    """The runs of consecutive numbers with these first members and lengths, end to end."""
+    starts = starts_of(lengths)
+    runs: Integers = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths)
+    return runs

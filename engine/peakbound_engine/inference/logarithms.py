@@ -89,9 +89,9 @@ def magnitude(log_values: Floats) -> float:
 
 def rounded_down(log_value: float, rounding: float = 0.0) -> float:
     """Move a lower bound outward by `rounding`, and by the error of a few more operations."""
-    return log_value - rounding - 4 * EPSILON * (abs(log_value) + 1)
+    return float(log_value - rounding - 4 * EPSILON * (abs(log_value) + 1))
 
 
 def rounded_up(log_value: float, rounding: float = 0.0) -> float:
     """Move an upper bound outward likewise. A true zero stays zero."""
-    return -rounded_down(-log_value, rounding) if abs(log_value) < math.inf else log_value
+    return -rounded_down(-log_value, rounding) if abs(log_value) < math.inf else float(log_value)

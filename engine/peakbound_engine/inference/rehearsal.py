@@ -8,6 +8,7 @@ import itertools
 
 import numpy as np
 
+from peakbound_engine.inference.circuit.circuit import Blueprint, Circuit
 from peakbound_engine.inference.evolution import Island
 from peakbound_engine.inference.model import Model
 from peakbound_engine.inference.plan.planner import Planner
@@ -44,6 +45,8 @@ def rehearse_exact_methods() -> None:
     plan = PlanStep(problem, start, 1, _BYTES, np.inf, 0).run(workspace)
     ContractStep(problem, Shared(plan), ()).run(workspace)
     EvolveStep(problem, Island(), (), np.ones(3 * _SIZE), 0, 0).run(workspace)
+    inputs = np.arange(1)
+    Circuit(Blueprint(question.model, inputs, inputs), False).answer(np.zeros((1, 1), np.int32))
 
 
 def rehearse_search() -> None:

@@ -13,7 +13,7 @@ from peakbound_service.scheduling.jobs import Account, Budget, Job
 
 # First guesses only. Contraction measures its own rate as it goes.
 SECONDS_PER_COST = 1.5e-9
-_SECONDS_PER_ROTATION = 1.5e-7
+SECONDS_PER_ROTATION = 1.5e-7
 
 _FIRST_ROUNDS, _ROUNDS_GROWTH, _LONGEST_PLAN_SECONDS = 30, 1.4, 1.0
 _SHORTEST_SLICE_SECONDS, _LONGEST_SLICE_SECONDS = 0.01, 0.2
@@ -26,7 +26,7 @@ class Planning:
         self.account = Account()
         self.best = first
         self._problem, self._budget = problem, budget
-        self._seconds_per_round = _SECONDS_PER_ROTATION * len(first.children) / 2
+        self._seconds_per_round = SECONDS_PER_ROTATION * len(first.children) / 2
         self._started = 0
 
     @property

@@ -95,7 +95,9 @@ class Inquiry:
         lower, upper = rounded_down(self._lower / LOG_TEN), rounded_up(self._upper / LOG_TEN)
         upper = min(upper, 0.0) if self._network.normalised else upper
         return Interval(
-            lower, upper, None if estimate is None else min(max(estimate / LOG_TEN, lower), upper)
+            lower,
+            upper,
+            None if estimate is None else min(max(float(estimate) / LOG_TEN, lower), upper),
         )
 
     def _log10_evidence(self) -> Interval:

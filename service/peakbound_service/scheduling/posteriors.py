@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from peakbound_engine.arrays import Flags, Floats, Integers, starts_of
+from peakbound_engine.arrays import Flags, Floats, Integers, runs_from
 from peakbound_engine.network import Network
 from peakbound_engine.update import Marginals
 from peakbound_service.scheduling.solver import Solver
@@ -14,9 +14,7 @@ class Posteriors:
     def __init__(self, network: Network, targets: Integers) -> None:
         self._network = network
         self._variables = [network.variables[target] for target in targets.tolist()]
-        sizes = network.sizes[targets]
-        offsets = network.state_starts[targets] - starts_of(sizes)[:-1]
-        self._target_states = np.arange(sizes.sum()) + np.repeat(offsets, sizes)
+        self._target_states = runs_from(network.state_starts[targets], network.sizes[targets])
         self._lower, self._upper = (
             np.zeros(network.state_starts[-1]),
             np.ones(network.state_starts[-1]),

@@ -9,6 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from peakbound_engine.network import Network
 from peakbound_engine.query import Query
 from peakbound_engine.update import Status, Update
+from peakbound_service.scheduling.everyday import answer_from_circuit, note_time
 from peakbound_service.scheduling.inquiry import Inquiry
 from peakbound_service.scheduling.jobs import Budget, Job
 from peakbound_service.scheduling.memory import default_memory_limit
@@ -78,7 +79,20 @@ def run_query(
     The first answer is computed on the calling thread. Setting `cancelled` brings a last update,
     and closing the generator frees the workers.
     """
-    started, sequence = time.monotonic(), itertools.count(1)
+    started = time.monotonic()
+    try:
+        if update := answer_from_circuit(network, query, started):
+            yield update
+        else:
+            yield from _schedule(network, query, pool, cancelled, started)
+    finally:
+        note_time(network, time.monotonic() - started)
+
+
+def _schedule(
+    network: Network, query: Query, pool: Pool, cancelled: threading.Event, started: float
+) -> Iterator[Update]:
+    sequence = itertools.count(1)
     byte_limit = query.memory_limit or default_memory_limit()
     budget = Budget(pool.worker_count, query.time_limit, byte_limit, query.seed)
     inquiry, crew = open_inquiry(network, query, budget), _Crew(pool)

@@ -32,6 +32,17 @@ class Layout(NamedTuple):
         return 8 * self.addresses.length + 4 * OFFSET_LISTS * self.room_length
 
 
+def side_by_side(layout: Layout, lanes: int) -> Layout:
+    """The same sum, with no fixed variables, for several rows of evidence at once."""
+    program, addresses = layout.program, layout.addresses
+    axes = program.axes.copy()
+    axes[WIDE:] *= lanes
+    program = program._replace(axes=axes, entries=program.entries * lanes, lanes=lanes)
+    length = addresses.packing_start * lanes
+    addresses = Addresses(addresses.starts * lanes, length, length, addresses.longest_walk)
+    return layout._replace(program=program, addresses=addresses, room_length=addresses.longest_walk)
+
+
 def lay_out(graph: Graph, tree: Tree, fixed: Flags, wanted: Flags, maximises: bool) -> Layout:
     program = compile_program(graph, tree, fixed, wanted)
     addresses = assign_addresses(program, len(graph.scope_starts) - 1, maximises)
@@ -60,7 +71,7 @@ class Contraction:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         count = len(layout.program.entries)
-        self._store = Store(
+        self.store = Store(
             np.empty(layout.addresses.length),
             layout.addresses.starts,
             np.zeros(count, np.int64),
@@ -74,30 +85,31 @@ class Contraction:
         self._leaves = len(layout.graph.scope_starts) - 1
         self._first_stale = self._leaves + 1
         self._is_possible = machine.load_tables(
-            layout.graph, layout.program, self._store, layout.maximises
+            layout.graph, layout.program, self.store, layout.maximises
         )
 
     def solve(self, states: Integers, stop: Flags = NEVER_STOP) -> Slice:
         """`states` holds the state of each fixed variable, and -1 for the others."""
         graph, maximises, program, *_ = self._layout
-        machine.fix_states(graph, self._store, states)
-        if not self._is_possible or not self._run(stop):
+        machine.fix_states(graph, self.store, states)
+        if not self._is_possible or not self.run(stop):
             return _NOTHING
         self._first_stale = program.first_varying
         log_masses = np.empty(graph.state_starts[-1])
-        log_total, rounding = machine.read_masses(graph, program, self._store, states, log_masses)
+        log_total, rounding = machine.read_masses(graph, program, self.store, states, log_masses)
         if not maximises:
             return Slice(log_total, rounding, log_masses, None)
         peak = states.copy()
-        machine.trace_peak(program, self._store, self._leaves, peak)
+        machine.trace_peak(program, self.store, self._leaves, peak)
         return Slice(log_total, rounding, None, peak)
 
-    def _run(self, stop: Flags) -> bool:
+    def run(self, stop: Flags) -> bool:
+        """Compute the products. Returns False as soon as one shows that the total is zero."""
         _, maximises, program, *_ = self._layout
         tensor, after_matrix = self._first_stale, False
         while True:
             tensor = machine.run_until_matrix(
-                program, self._store, tensor, after_matrix, maximises, stop
+                program, self.store, tensor, after_matrix, maximises, stop
             )
             if tensor == machine.STOPPED:
                 raise StepCancelledError
@@ -107,16 +119,14 @@ class Contraction:
             after_matrix = True
 
     def _multiply_on_blas(self, tensor: int) -> None:
-        program, values = self._layout.program, self._store.values
+        program, values = self._layout.program, self.store.values
         free, matrices = self._layout.addresses.packing_start, []
         for side in (NARROW, WIDE):
-            start, *shape, sums_last = machine.pack_operand(
-                program, self._store, tensor, side, free
-            )
+            start, *shape, sums_last = machine.pack_operand(program, self.store, tensor, side, free)
             matrix = values[start : start + shape[0] * shape[1] * shape[2]].reshape(shape)
             matrices.append(matrix if sums_last == (side == NARROW) else matrix.mT)
             free += matrix.size
         narrow, wide = matrices
-        start = self._store.starts[tensor]
+        start = self.store.starts[tensor]
         result = values[start : start + program.entries[tensor]]
         np.matmul(narrow, wide, out=result.reshape(len(wide), narrow.shape[1], -1))

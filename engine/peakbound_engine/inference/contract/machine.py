@@ -6,6 +6,7 @@ from peakbound_engine.arrays import Flags, Floats, Integers
 from peakbound_engine.compilation import kernel, routine, view
 from peakbound_engine.inference.contract.products import (
     DOTS,
+    LANEWISE,
     LOG_MAXIMUM,
     LOG_SUM,
     MATRIX,
@@ -16,6 +17,7 @@ from peakbound_engine.inference.contract.products import (
     method_of,
     multiply_by_dots,
     multiply_entrywise,
+    multiply_lanewise,
     multiply_rowwise,
     walk_of,
 )
@@ -53,9 +55,9 @@ FINISHED, ALL_ZERO, STOPPED = -1, -2, -3
 @kernel
 def load_tables(graph: Graph, program: Program, store: Store, maximises: bool) -> bool:
     """Store the graph's tables, and the number one. False if a table is all zero."""
-    for index in range(len(graph.log_values)):
-        store.values[index] = graph.log_values[index]
-    store.values[len(graph.log_values)] = 0.0
+    for index in range(len(graph.log_values) + 1):
+        log_value = graph.log_values[index] if index < len(graph.log_values) else 0.0
+        store.values[index * program.lanes : (index + 1) * program.lanes] = log_value
     for table in range(table_count(graph) + 1):
         if not settle_logs(store, table, stored(store, program.entries, table), maximises):
             return False
@@ -123,7 +125,9 @@ def run_until_matrix(
             store.rooms,
             store.tile,
         )
-        if arithmetic == PLAIN_SUM and method == MATRIX:
+        if method == LANEWISE:
+            multiply_lanewise(program, operation)
+        elif arithmetic == PLAIN_SUM and method == MATRIX:
             if not after_matrix or tensor != first:
                 return tensor
         elif arithmetic == PLAIN_SUM and method == DOTS:

@@ -25,8 +25,8 @@ from peakbound_engine.inference.offsets import Offsets, Walk, fill_offsets, lay_
 # What "multiply" and "add" mean.
 PLAIN_SUM, LOG_SUM, LOG_MAXIMUM = range(3)
 # How a product is computed: entry by entry, a row of the result at a time, by long dot products,
-# or by BLAS.
-ENTRYWISE, ROWWISE, DOTS, MATRIX = range(4)
+# by BLAS, or for many rows of evidence at once.
+ENTRYWISE, ROWWISE, DOTS, MATRIX, LANEWISE = range(5)
 
 # A tile of gathered entries fits the processor's nearest caches.
 TILE_ROWS, TILE_LENGTH = 64, 256
@@ -47,6 +47,8 @@ class Operation(NamedTuple):
 
 @routine
 def method_of(program: Program, tensor: int) -> int:
+    if program.lanes > 1:
+        return LANEWISE
     rows, columns = extent(program, tensor, ROWS), extent(program, tensor, COLUMNS)
     summed = extent(program, tensor, SUMMED)
     is_fat = min(rows, summed) >= 8 and rows * summed >= 256 and rows * summed * columns >= 2**13
@@ -64,9 +66,11 @@ def walk_of(program: Program, tensor: int, side: int, first: int, last: int, roo
 
 
 @view
-def _offsets_of(program: Program, tensor: int, side: int, group: int, room: Offsets) -> Offsets:
-    sizes = column_of(program, SIZE, tensor, group, group + 1)
-    return room[: fill_offsets(sizes, column_of(program, side, tensor, group, group + 1), room)]
+def _offsets_of(
+    program: Program, tensor: int, side: int, first: int, last: int, room: Offsets
+) -> Offsets:
+    sizes = column_of(program, SIZE, tensor, first, last)
+    return room[: fill_offsets(sizes, column_of(program, side, tensor, first, last), room)]
 
 
 @routine
@@ -129,11 +133,11 @@ def _combine_rows(
 def multiply_rowwise(program: Program, operation: Operation) -> None:
     """For a large table times a small one. Each entry of the large one is fetched once."""
     tensor, arithmetic, wide, narrow, result, rooms, tile = operation
-    wide_batches = _offsets_of(program, tensor, WIDE, BATCH, rooms[0])
-    narrow_batches = _offsets_of(program, tensor, NARROW, BATCH, rooms[1])
-    wide_terms = _offsets_of(program, tensor, WIDE, SUMMED, rooms[2])
-    narrow_terms = _offsets_of(program, tensor, NARROW, SUMMED, rooms[3])
-    rows = _offsets_of(program, tensor, NARROW, ROWS, rooms[4])
+    wide_batches = _offsets_of(program, tensor, WIDE, BATCH, ROWS, rooms[0])
+    narrow_batches = _offsets_of(program, tensor, NARROW, BATCH, ROWS, rooms[1])
+    wide_terms = _offsets_of(program, tensor, WIDE, SUMMED, END, rooms[2])
+    narrow_terms = _offsets_of(program, tensor, NARROW, SUMMED, END, rooms[3])
+    rows = _offsets_of(program, tensor, NARROW, ROWS, COLUMNS, rooms[4])
     columns = walk_of(program, tensor, WIDE, COLUMNS, SUMMED, rooms[5])
     width = len(columns.outer) * len(columns.inner)
     for batch in range(len(wide_batches)):
@@ -162,12 +166,12 @@ def _dot(first: Floats, second: Floats, length: int) -> float:
 def multiply_by_dots(program: Program, operation: Operation) -> None:
     """For two large tables whose product is summed down to a small one. Plain sums only."""
     tensor, _, wide, narrow, result, rooms, tile = operation
-    wide_batches = _offsets_of(program, tensor, WIDE, BATCH, rooms[0])
-    narrow_batches = _offsets_of(program, tensor, NARROW, BATCH, rooms[1])
+    wide_batches = _offsets_of(program, tensor, WIDE, BATCH, ROWS, rooms[0])
+    narrow_batches = _offsets_of(program, tensor, NARROW, BATCH, ROWS, rooms[1])
     wide_terms = walk_of(program, tensor, WIDE, SUMMED, END, rooms[2])
     narrow_terms = walk_of(program, tensor, NARROW, SUMMED, END, rooms[3])
-    rows = _offsets_of(program, tensor, NARROW, ROWS, rooms[4])
-    columns = _offsets_of(program, tensor, WIDE, COLUMNS, rooms[5])
+    rows = _offsets_of(program, tensor, NARROW, ROWS, COLUMNS, rooms[4])
+    columns = _offsets_of(program, tensor, WIDE, COLUMNS, SUMMED, rooms[5])
     result[:] = 0.0
     for batch in range(len(wide_batches)):
         matrix = result[batch * len(rows) * len(columns) :]
@@ -184,3 +188,25 @@ def multiply_by_dots(program: Program, operation: Operation) -> None:
                     for row in range(len(rows)):
                         dot = _dot(tile[row], tile[TILE_ROWS], len(wide_at))
                         matrix[row * len(columns) + column] += dot
+
+
+@routine
+def multiply_lanewise(program: Program, operation: Operation) -> None:
+    """For sums over many rows of evidence, whose lanes make the innermost loop."""
+    tensor, arithmetic, wide, narrow, result, rooms, _ = operation
+    wide_kept = _offsets_of(program, tensor, WIDE, BATCH, SUMMED, rooms[0])
+    narrow_kept = _offsets_of(program, tensor, NARROW, BATCH, SUMMED, rooms[1])
+    wide_terms = _offsets_of(program, tensor, WIDE, SUMMED, END, rooms[2])
+    narrow_terms = _offsets_of(program, tensor, NARROW, SUMMED, END, rooms[3])
+    for entry in range(len(wide_kept)):
+        line = result[entry * program.lanes : (entry + 1) * program.lanes]
+        line[:] = 0.0 if arithmetic == PLAIN_SUM else -np.inf
+        for term in range(len(wide_terms)):
+            first = wide[wide_kept[entry] + wide_terms[term] :]
+            second = narrow[narrow_kept[entry] + narrow_terms[term] :]
+            if arithmetic == PLAIN_SUM:
+                for lane in range(len(line)):
+                    line[lane] += first[lane] * second[lane]
+            else:
+                for lane in range(len(line)):
+                    line[lane] = log_add(line[lane], first[lane] + second[lane])

@@ -31,6 +31,8 @@ class Program(NamedTuple):
     first_varying: int
     total: int  # The tensor that holds the sum over all states.
     marginals: Integers  # By variable: the tensor that holds the mass of each state, or -1.
+    # Several rows of evidence can run side by side: each entry is then this many neighbours.
+    lanes: int
 
 
 class _Draft(NamedTuple):
@@ -197,7 +199,7 @@ def compile_program(graph: Graph, tree: Tree, fixed: Flags, wanted: Flags) -> Pr
     _add_reverse_pass(draft, tree, values, np.zeros(nodes, np.int64), marginals)
     entries = draft.entries[: draft.counts[0]]
     return Program(
-        draft.operands, draft.groups, draft.axes, entries, first_varying, values[-1], marginals
+        draft.operands, draft.groups, draft.axes, entries, first_varying, values[-1], marginals, 1
     )
 
 

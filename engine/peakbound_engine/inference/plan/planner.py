@@ -120,7 +120,7 @@ class Planner:
             if not (is_large and overhead < _FREE_OVERHEAD) and _may_fit(prices, byte_limit):
                 layout = layout_of(self._problem, tree, backbone)
                 if layout.byte_count <= byte_limit:
-                    cost = _cost_of(layout.program, slice_count, self._operation)
+                    cost = cost_of(layout.program, slice_count, self._operation)
                     return Plan(tree.children, plan.order, plan.tree_cost, tuple(backbone), cost)
             if variable < 0 or prices.costs.sum() * slice_count > _OUT_OF_REACH:
                 break
@@ -162,7 +162,7 @@ def _cheapest_cut(tree: Tree, sizes: Floats, costs: Floats) -> tuple[int, float]
 
 
 @kernel
-def _cost_of(program: Program, slice_count: float, operation_cost: float) -> float:
+def cost_of(program: Program, slice_count: float, operation_cost: float) -> float:
     total = 0.0
     for tensor, entries in enumerate(program.entries):
         cost = entries * (1 + operation_cost * extent(program, tensor, SUMMED)) + _PRODUCT_OVERHEAD

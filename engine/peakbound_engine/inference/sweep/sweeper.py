@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from peakbound_engine.arrays import Flags, Floats, Integers
+from peakbound_engine.arrays import Flags, Floats, Integers, runs_from, starts_of
 from peakbound_engine.inference.bound.guide import Guide
 from peakbound_engine.inference.bound.messages import new_desk
 from peakbound_engine.inference.logarithms import EPSILON
@@ -137,9 +137,5 @@ class Sweep:
 
 def states_by_turn(guide: Guide) -> Integers:
     """For each state in the guide's numbering, but the root's, its number in the problem."""
-    functions, order = guide.buckets.functions, guide.order
-    sizes, starts = functions.sizes[:-1], functions.state_starts[:-2]
-    own_sizes = sizes[np.argsort(order)]
-    own_starts = np.cumsum(own_sizes) - own_sizes
-    states: Integers = np.arange(sizes.sum()) + np.repeat(own_starts[order] - starts, sizes)
-    return states
+    sizes = guide.buckets.functions.sizes[:-1]
+    return runs_from(starts_of(sizes[np.argsort(guide.order)])[guide.order], sizes)

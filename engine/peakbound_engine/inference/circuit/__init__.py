@@ -1,0 +1,1 @@
+"""A plan that is made once for a network, and then answers any evidence exactly."""
