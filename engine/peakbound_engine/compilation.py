@@ -42,28 +42,38 @@ def _cache_folder() -> Path:
     )
 
 
-def kernel(function: Function) -> Function:
-    """Compile a function that Python calls. It trusts its input and releases the GIL."""
+def _cached(function: Function, **options: object) -> Function:
     users_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(_cache_folder())
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
     finally:
         numba.config.CACHE_DIR = users_folder
 
 
-def routine(function: Function) -> Function:
-    """Compile a function that only kernels call, and that allocates no array.
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It trusts its input and releases the GIL.
 
-    Without allocation it needs no reference counts, which would cost an atomic operation for
-    each array that is passed or sliced. So it must return no array, not even inside a tuple.
+    It may neither allocate nor return an array, not even inside a tuple. In exchange it keeps no
+    reference counts, which cost an atomic operation for each array that is passed or sliced.
     """
-    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
+    return _cached(function, _nrt=False)
 
 
-def view(function: Function) -> Function:
-    """Compile into each caller a function that returns part of an array, which a routine may not."""
-    return cast(Function, numba.njit(inline="always")(function))
+def allocating_kernel(function: Function) -> Function:
+    """A `kernel` that may make arrays and return them."""
+    return _cached(function)
+
+
+def routine(function: Function, **options: object) -> Function:
+    """Like a `kernel`, but only compiled code can call it."""
+    compiled = numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS | options)(function)
+    resolve = compiled.get_call_template
+    # Numba would otherwise compile it once more for every constant that it is called with.
+    compiled.get_call_template = lambda types, keywords: resolve(
+        tuple(map(numba.types.unliteral, types)), keywords
+    )
+    return cast(Function, compiled)
 
 
 def reordering_routine(function: Function) -> Function:
@@ -71,8 +81,12 @@ def reordering_routine(function: Function) -> Function:
 
     Our bound on the rounding of a sum of non-negative numbers holds for any grouping.
     """
-    options = _OPTIONS | {"fastmath": {"reassoc", "contract"}}
-    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **options)(function))
+    return routine(function, fastmath={"reassoc", "contract"})
+
+
+def view(function: Function) -> Function:
+    """Compile into each caller a function that returns part of an array, as no routine may."""
+    return cast(Function, numba.njit(inline="always")(function))
 
 
 @contextlib.contextmanager

@@ -22,6 +22,7 @@ TINY_LIMITS = [
     (solver, "SOLVED_AT_ONCE_SECONDS", 0.0),
     (bounding, "FIRST_BITS", 1.0),
     (bounding, "_MORE_BITS", 0.5),
+    (bounding, "TRIAL_BEAM", 1),
     (sweeping, "FIRST_BEAM", 1),
     (sampling, "FIRST_BEAM", 1),
     (sweeping, "_GROWTH", 2.0),

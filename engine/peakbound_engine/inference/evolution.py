@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from peakbound_engine.arrays import Flags, Floats, Integers
-from peakbound_engine.compilation import kernel
+from peakbound_engine.compilation import allocating_kernel
 from peakbound_engine.inference.contract.contraction import Contraction, Slice, lay_out
 from peakbound_engine.inference.graph import (
     Graph,
@@ -27,7 +27,7 @@ from peakbound_engine.inference.graph import (
 from peakbound_engine.inference.logarithms import largest
 from peakbound_engine.inference.plan.anneal import price
 from peakbound_engine.inference.plan.order import min_fill_order
-from peakbound_engine.inference.plan.tree import grow_tree, pair_by_order
+from peakbound_engine.inference.plan.tree import pair_by_order, try_to_grow
 from peakbound_engine.inference.reduce.rewrite import Renaming, restrict
 
 POPULATION = 8
@@ -57,8 +57,8 @@ def solve_within(graph: Graph, allowed: Flags, maximises: bool, cost_limit: floa
     small, renaming, rounding = restrict(graph, allowed)
     count, holders = len(small.sizes), find_holders(small)
     order = min_fill_order(small, np.zeros(count, np.int64), np.ones(count))
-    tree = grow_tree(small, holders, pair_by_order(small, holders, order))
-    if price(tree, small.sizes.astype(np.float64), 0.25).costs.sum() > cost_limit:
+    tree = try_to_grow(small, holders, pair_by_order(small, holders, order))
+    if tree is None or price(tree, small.sizes.astype(np.float64), 0.25).costs.sum() > cost_limit:
         return None
     wanted = np.full(count, not maximises)
     layout = lay_out(small, tree, np.zeros(count, np.bool_), wanted, maximises)
@@ -73,7 +73,7 @@ def span_of(graph: Graph, members: tuple[Integers, ...]) -> Flags:
     return allowed
 
 
-@kernel
+@allocating_kernel
 def _regrets(graph: Graph, states: Integers) -> Floats:
     """How far below its best entry each table is."""
     regrets = np.zeros(table_count(graph))
@@ -83,7 +83,7 @@ def _regrets(graph: Graph, states: Integers) -> Floats:
     return regrets
 
 
-@kernel
+@allocating_kernel
 def _grow_neighbourhood(graph: Graph, holders: Holders, table: int, size: int, seed: int) -> Flags:
     """Connected variables around a table, taken a table at a time and mostly nearest first."""
     np.random.seed(seed)

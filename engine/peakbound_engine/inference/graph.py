@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from peakbound_engine.arrays import Floats, Integers
-from peakbound_engine.compilation import kernel, routine, view
+from peakbound_engine.compilation import allocating_kernel, kernel, routine, view
 from peakbound_engine.inference.logarithms import magnitude
 
 
@@ -75,7 +75,7 @@ def add_up_starts(starts: Integers) -> None:
         starts[index] += starts[index - 1]
 
 
-@kernel
+@allocating_kernel
 def find_holders(graph: Graph) -> Holders:
     starts = np.zeros(len(graph.sizes) + 1, np.int64)
     for variable in graph.scopes:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from peakbound_engine.arrays import Flags, Floats, Integers, starts_of
-from peakbound_engine.compilation import kernel
+from peakbound_engine.compilation import allocating_kernel
 from peakbound_engine.inference.graph import Graph, find_holders, total_magnitude
 from peakbound_engine.inference.logarithms import EPSILON
 from peakbound_engine.inference.reduce.peeling import log_ceiling, peel
@@ -25,7 +25,7 @@ def rounding_of_logs(graph: Graph) -> float:
     return 2 * EPSILON * (total_magnitude(graph) + 2 * float(graph.sizes[graph.scopes].sum()))
 
 
-@kernel
+@allocating_kernel
 def _mark_ancestors(parent_starts: Integers, parents: Integers, marked: Flags) -> None:
     waiting = np.zeros(len(marked) + 1, np.int64)
     tail = 0

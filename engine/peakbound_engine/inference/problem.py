@@ -41,6 +41,8 @@ class Problem:
     # For each state of the network's wanted or maximised variables: the graph's state that stands
     # for it, or IMPOSSIBLE, or CERTAIN.
     states: Integers
+    # For each variable of the network: the graph's variable that stands for it, or -1.
+    variables: Integers
     # Whether the total is that of the question, or only in proportion to it.
     keeps_mass: bool = True
 
@@ -84,6 +86,7 @@ class Problem:
             wanted=carried(self.wanted) > 0,
             cause_ranks=carried(self.cause_ranks),
             states=new_states[self.states],
+            variables=np.append(renaming.variables, -1)[self.variables],
         )
 
     def reduced(self) -> Self:

@@ -62,6 +62,7 @@ class Question:
             padded(wanted, count, False),
             np.pad(ranks, (0, count - len(ranks))),
             np.arange(model.graph.state_starts[-1]),
+            np.arange(len(wanted)),
         )
         hosts = np.arange(len(graph.scope_starts) - 1)
         hosts[model.own_tables[~has_own_table & (model.own_tables >= 0)]] = DROPPED

@@ -52,8 +52,10 @@ def rehearse_exact_methods() -> None:
 def rehearse_search() -> None:
     graph, workspace = _triangle().graph, Workspace()
     ranks, states = np.zeros(3, np.int64), np.arange(3 * _SIZE)
-    problem = Shared(Problem(graph, 0.0, ~_EVERY_VARIABLE, _EVERY_VARIABLE, ranks, states))
-    tuned = BoundStep(problem, np.arange(3), 1, 2, _BYTES).run(workspace)
+    problem = Shared(
+        Problem(graph, 0.0, ~_EVERY_VARIABLE, _EVERY_VARIABLE, ranks, states, np.arange(3))
+    )
+    tuned = BoundStep(problem, np.arange(3), 1, 2, 1, _BYTES).run(workspace)
     SweepStep(problem, tuned.guide, (), 1, _BYTES).run(workspace)
     propagate_beliefs(graph, 1.0)
     label_components(graph)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,8 +26,10 @@ from peakbound_engine.inference.plan.tree import grow_tree
 from peakbound_engine.inference.problem import Problem
 from peakbound_engine.inference.propagation import Estimate
 from peakbound_engine.inference.sweep.descent import Orders
-from peakbound_engine.inference.sweep.sweeper import Effort, Sweep, states_by_turn
+from peakbound_engine.inference.sweep.sweeper import Effort, Split, Sweep, states_by_turn
 from peakbound_engine.work import Shared, Workspace
+
+_SCOUT_ROUNDS = 100
 
 
 def peak_of(problem: Problem, states: Integers) -> Peak:
@@ -104,42 +106,67 @@ class ContractStep:
 
 class Tuned(NamedTuple):
     guide: Shared[Guide]
+    order: Integers
+    # From a short sweep. Guides for one problem can be ranked by its upper bound.
     report: Report
     bits: float
-    entry_count: float
     level_count: int  # How many variables a sweep has to enter.
     bytes_per_entry: int
 
 
 @dataclass(frozen=True)
 class BoundStep:
-    """Tunes mini-buckets of at most 2^bits entries along an order."""
+    """Tunes mini-buckets of at most 2^bits entries along an order, and tries them with a sweep."""
 
     problem: Shared[Problem]
     order: Integers
     bits: float
     passes: int
+    beam: int
     byte_limit: int
 
     def run(self, workspace: Workspace) -> Tuned:
-        problem = self.problem.value
-        tuner = Tuner(problem, self.order, self.bits, self.byte_limit)
+        tuner = Tuner(self.problem.value, self.order, self.bits, self.byte_limit)
         if tuner.byte_count > self.byte_limit / 8:
             workspace.release()
-        guide = tuner.tune(self.passes, workspace.stop)
+        guide, bits = Shared(tuner.tune(self.passes, workspace.stop)), tuner.bits
+        del tuner
         workspace.raise_if_stopped()
-        report = widened(problem, -math.inf, guide.log_upper, guide.rounding)
-        level_count = len(guide.route.events) // 2
-        bytes_per_entry = 8 * (guide.route.context_bits.shape[1] + 12)
-        return Tuned(
-            Shared(guide), report, tuner.bits, tuner.entry_count, level_count, bytes_per_entry
+        route = guide.value.route
+        level_count, bytes_per_entry = (
+            len(route.events) // 2,
+            8 * (route.context_bits.shape[1] + 12),
         )
+        report = Report(upper=-math.inf)
+        if guide.value.log_upper > -math.inf:
+            byte_count = min(
+                2 * (self.beam + 8) * level_count * bytes_per_entry + 2**20, self.byte_limit
+            )
+            # In a workspace of its own, so that the worker keeps its large block for real sweeps.
+            report = (
+                SweepStep(self.problem, guide, (), self.beam, byte_count).run(Workspace()).report
+            )
+        return Tuned(guide, self.order, report, bits, level_count, bytes_per_entry)
+
+
+@dataclass(frozen=True)
+class ScoutStep:
+    """Runs a bound step along a fresh order. Orders differ by powers of ten in what they give."""
+
+    bound: BoundStep
+    posteriors: Floats
+    seed: int
+
+    def run(self, workspace: Workspace) -> Tuned:
+        planner = Planner(self.bound.problem.value, self.seed, workspace.stop)
+        order = planner.order_for_search(self.posteriors, _SCOUT_ROUNDS)
+        return replace(self.bound, order=order).run(workspace)
 
 
 class Swept(NamedTuple):
     report: Report
     effort: Effort
-    split_variable: int | None
+    splits: list[Split]
 
 
 @dataclass(frozen=True)
@@ -187,7 +214,7 @@ class SweepStep:
             np.ones(len(problem.wanted), np.bool_) if problem.is_sum else problem.maximised.copy()
         )
         splittable[[variable for variable, _ in self.assignment]] = False
-        split_variable, states = sweep.split_variable(splittable), sweep.peak()
+        splits, states = sweep.splits(splittable), sweep.peak()
         log_masses, rounding = None, sweep.rounding
         if problem.wanted.any() and states is not None:
             log_masses, rounding = sweep.log_masses()
@@ -201,7 +228,7 @@ class SweepStep:
             report = report._replace(
                 peak=peak, lower=report.lower if problem.is_sum else peak.lower
             )
-        return Swept(report, sweep.effort, split_variable)
+        return Swept(report, sweep.effort, splits)
 
 
 @dataclass(frozen=True)

@@ -1,62 +1,117 @@
-"""Tunes ever better mini-bucket bounds, and keeps the best as the guide for sweeps."""
+"""Finds ever better mini-bucket bounds, and keeps the best as the guide for sweeps."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 
+from peakbound_engine.arrays import Floats, Integers
 from peakbound_engine.inference.ledger import Ledger
 from peakbound_engine.inference.problem import Problem
-from peakbound_engine.inference.steps import BoundStep, Tuned
+from peakbound_engine.inference.steps import BoundStep, ScoutStep, Tuned
 from peakbound_engine.work import Shared
 from peakbound_service.scheduling.exact import Planning
 from peakbound_service.scheduling.jobs import Account, Budget, Job
 
 FIRST_BITS = 7.0
 _MORE_BITS = 2.0
-_PASSES = 12
-# A table grows more slowly than its limit, since fewer are needed.
+_SCOUT_PASSES, _PASSES = 8, 14
+TRIAL_BEAM = 256
+# Tuning time grows a little more slowly than the tables' limit, since fewer are needed.
 _GROWTH_PER_BIT = 1.85
+# A new guide means new clusters, so it must close at least this much of the gap.
+_LEAST_GAIN = 0.03
 
 
-class Bounding:
+class Guides:
+    """The best guide so far."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.best: Tuned | None = None
+        self._ledger = ledger
+
+    def offer(self, tuned: Tuned) -> None:
+        self._ledger.record(tuned.report)
+        best = self.best.report.upper if self.best else math.inf
+        gap = min(best - self._ledger.whole.lower, 10.0)
+        if tuned.report.upper < best - _LEAST_GAIN * gap:
+            self.best = tuned
+
+
+class Scouting:
+    """Tries orders with small tables: fresh ones, and the planner's whenever it has a new one."""
+
     def __init__(
-        self, problem: Shared[Problem], planning: Planning, ledger: Ledger, budget: Budget
+        self,
+        problem: Shared[Problem],
+        planning: Planning,
+        guess: Callable[[], Floats],
+        guides: Guides,
+        budget: Budget,
     ) -> None:
         self.account = Account()
         self.best: Tuned | None = None
-        self._problem, self._planning, self._ledger, self._budget = (
+        self.seconds = 0.005
+        self._problem, self._planning, self._guess = problem, planning, guess
+        self._guides, self._budget = guides, budget
+        self._planned_order: Integers | None = None
+        self.count = 0
+
+    def next_job(self) -> Job:
+        order, budget = self._planning.best.order, self._budget
+        step = BoundStep(
+            self._problem, order, FIRST_BITS, _SCOUT_PASSES, TRIAL_BEAM, budget.bytes_per_worker
+        )
+        self.count += 1
+        if self.count % 2 == 0 and order is not self._planned_order:
+            self._planned_order = order
+            return Job(step, self.seconds, self._take)
+        return Job(ScoutStep(step, self._guess(), budget.next_seed()), self.seconds, self._take)
+
+    def _take(self, tuned: Tuned, seconds: float) -> None:
+        self._guides.offer(tuned)
+        self.seconds = seconds
+        if self.best is None or tuned.report.upper < self.best.report.upper:
+            self.best = tuned
+
+
+class Bounding:
+    """Tunes ever larger tables along the best order that was scouted."""
+
+    def __init__(
+        self, problem: Shared[Problem], scouting: Scouting, guides: Guides, budget: Budget
+    ) -> None:
+        self.account = Account()
+        self._problem, self._scouting, self._guides, self._budget = (
             problem,
-            planning,
-            ledger,
+            scouting,
+            guides,
             budget,
         )
-        self._bits, self._seconds = FIRST_BITS - _MORE_BITS, 0.002
+        self._bits, self._seconds = FIRST_BITS, 0.0
         self._is_busy = self._is_memory_full = False
 
     @property
     def next_seconds(self) -> float:
-        return float(self._seconds * _GROWTH_PER_BIT**_MORE_BITS)
+        return float((self._seconds or self._scouting.seconds / 2) * _GROWTH_PER_BIT**_MORE_BITS)
 
     def next_job(self) -> Job | None:
+        scouted = self._scouting.best
         # A guide is of use only if there is time left to sweep with it.
-        is_late = self.best is not None and self.next_seconds > self._budget.seconds_left / 2
-        if self._is_busy or self._is_memory_full or is_late:
+        spare_bits = math.log(self._budget.seconds_left / 2 / self.next_seconds, _GROWTH_PER_BIT)
+        if scouted is None or self._is_busy or self._is_memory_full or spare_bits < -_MORE_BITS / 2:
             return None
-        self._is_busy = True
-        order, byte_limit = self._planning.best.order, self._budget.bytes_per_worker
-        step = BoundStep(self._problem, order, self._bits + _MORE_BITS, _PASSES, byte_limit)
+        self._is_busy, bits = True, self._bits + _MORE_BITS * (1.0 if spare_bits >= 0 else 0.5)
+        step = BoundStep(
+            self._problem, scouted.order, bits, _PASSES, TRIAL_BEAM, self._budget.bytes_per_worker
+        )
         return Job(
             step,
             self.next_seconds,
-            partial(self._take, step),
+            partial(self._take, bits),
             partial(setattr, self, "_is_busy", False),
         )
 
-    def _take(self, step: BoundStep, tuned: Tuned, seconds: float) -> None:
-        self._ledger.record(tuned.report)
-        self._bits, self._seconds = step.bits, seconds
-        self._is_memory_full = tuned.bits < self._bits or tuned.level_count == 1
-        if (
-            tuned.report.upper < (self.best.report.upper if self.best else math.inf)
-            or tuned.level_count == 1
-        ):
-            self.best = tuned
+    def _take(self, bits: float, tuned: Tuned, seconds: float) -> None:
+        self._guides.offer(tuned)
+        self._bits, self._seconds = bits, seconds
+        self._is_memory_full = tuned.bits < bits

@@ -1,5 +1,6 @@
 """Runs the islands of the genetic algorithm, and carries peaks between them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -26,7 +27,7 @@ class _Colony:
 
 class Evolving:
     def __init__(
-        self, problem: Shared[Problem], ledger: Ledger, guess: Floats, budget: Budget
+        self, problem: Shared[Problem], ledger: Ledger, guess: Callable[[], Floats], budget: Budget
     ) -> None:
         self.account = Account()
         self._problem, self._ledger, self._guess, self._budget = problem, ledger, guess, budget
@@ -45,7 +46,7 @@ class Evolving:
         colony.is_busy, colony.last_migrant = True, migrant or colony.last_migrant
         migrants = (migrant.states,) if migrant else ()
         seed = self._budget.next_seed()
-        step = EvolveStep(self._problem, colony.island, migrants, self._guess, generations, seed)
+        step = EvolveStep(self._problem, colony.island, migrants, self._guess(), generations, seed)
         expected = generations * self._seconds_per_generation
         return Job(
             step,

@@ -12,7 +12,7 @@ from peakbound_engine.work import Shared
 from peakbound_service.scheduling.jobs import Account, Budget, Job
 
 # First guesses only. Contraction measures its own rate as it goes.
-SECONDS_PER_COST = 1.5e-9
+SECONDS_PER_COST = 3e-9
 SECONDS_PER_ROTATION = 1.5e-7
 
 _FIRST_ROUNDS, _ROUNDS_GROWTH, _LONGEST_PLAN_SECONDS = 30, 1.4, 1.0
@@ -27,7 +27,12 @@ class Planning:
         self.best = first
         self._problem, self._budget = problem, budget
         self._seconds_per_round = SECONDS_PER_ROTATION * len(first.children) / 2
-        self._started = 0
+        self._started, self._first_cost = 0, first.tree_cost
+
+    @property
+    def bits_gained(self) -> float:
+        is_finite = self._first_cost < math.inf
+        return math.log2((self._first_cost + 1) / (self.best.tree_cost + 1)) if is_finite else 0.0
 
     @property
     def seconds_needed(self) -> float:
@@ -42,19 +47,20 @@ class Planning:
         longest = min(_LONGEST_PLAN_SECONDS, self._budget.seconds_left / 4)
         growth = _ROUNDS_GROWTH ** min(self._started * 2 / max(2, self._budget.worker_count), 60)
         rounds = math.ceil(min(_FIRST_ROUNDS * growth, longest / self._seconds_per_round))
-        refines = self._started % 3 == 0 and not self._problem.value.is_mixed
+        refines = self._started % 2 == 0 and not self._problem.value.is_mixed
         self._started += 1
         step = PlanStep(
             self._problem,
             self.best if refines else None,
             max(rounds, 1),
             self._budget.bytes_per_worker,
-            self.best.cost,
+            min(self.best.cost, 2 * self.best.tree_cost) if self.best.cost < math.inf else math.inf,
             self._budget.next_seed(),
         )
-        return Job(step, rounds * self._seconds_per_round, self._take)
+        return Job(step, rounds * self._seconds_per_round, partial(self._take, rounds))
 
-    def _take(self, plan: Plan, _seconds: float) -> None:
+    def _take(self, rounds: int, plan: Plan, seconds: float) -> None:
+        self._seconds_per_round = (self._seconds_per_round + seconds / max(rounds, 1)) / 2
         self.best = min(self.best, plan, key=lambda plan: (plan.cost, plan.tree_cost))
 
 

@@ -47,6 +47,8 @@ class Group:
         self.account = Account()
         self.halves: list[Group] = []
         self._overseer, self._bundles = overseer, bundles
+        # A query's first groups come with their solvers. Only they search if they have halves.
+        self._is_first = solver is not None
         if solver is not None:
             self.solver = solver
         self._targets = np.concatenate(bundles)
@@ -81,24 +83,27 @@ class Group:
         return job
 
     def _open_ended_job(self, solver: Solver) -> Job | None:
-        if not self.halves and self._should_halve(solver):
-            middle = len(self._bundles) // 2
-            self.halves = [
-                Group(self._overseer, part)
-                for part in (self._bundles[:middle], self._bundles[middle:])
-            ]
-        sources: list[tuple[Source, float]] = [(half, 1.0) for half in self.halves]
-        return share_out([*sources, (solver, 0.3)])
-
-    def _should_halve(self, solver: Solver) -> bool:
+        overseer, is_first = self._overseer, self._is_first
         if len(self._bundles) == 1:
-            return False
-        least = self._overseer.seconds_for_total() * _COST_OF_POSTERIORS + SET_UP_SECONDS
+            return share_out([(solver, 1.0)])
+        # The least that a group can cost. If two are out of reach, only search can help.
+        least = overseer.seconds_for_total() * _COST_OF_POSTERIORS + SET_UP_SECONDS
+        left = overseer.budget.worker_seconds_left
+        if 4 * least > left:
+            return share_out([(solver, 1.0), *((half, 0.05) for half in self.halves)])
         has_planned = solver.planning.account.seconds > min(
             SET_UP_SECONDS, solver.seconds_needed / 50
         )
-        most = min(solver.seconds_needed, self._overseer.budget.worker_seconds_left)
-        return has_planned and 2 * least < most
+        is_hopeless = solver.seconds_needed > 1e4 * least
+        if not self.halves and (has_planned or is_hopeless) and 2 * least < solver.seconds_needed:
+            middle = len(self._bundles) // 2
+            parts = (self._bundles[:middle], self._bundles[middle:])
+            self.halves = [Group(overseer, part) for part in parts]
+        own: Source = solver if is_first else solver.planning
+        weight = (
+            1.0 if not self.halves or solver.seconds_needed < left else 0.2 if is_first else 0.0
+        )
+        return share_out([(own, weight), *((half, 1.0) for half in self.halves)])
 
 
 def divide(question: Question, whole: Solver, wanted: Flags) -> list[list[Integers]]:
@@ -120,7 +125,7 @@ def divide(question: Question, whole: Solver, wanted: Flags) -> list[list[Intege
     ancestors = take(np.flatnonzero(question.model.relevant_to(question.observed)))
     barren = _ancestors_first(np.flatnonzero(remaining), question.model.parents_of)
     parts = [list(ancestors[:, None]), list(apart[:, None]), list(barren[:, None])]
-    return [part for part in (*parts, [chain for chain in chains if len(chain)]) if part]
+    return [part for part in (*parts, *([chain] for chain in chains if len(chain))) if part]
 
 
 def _is_apart(question: Question, whole: Solver) -> Flags:

@@ -41,7 +41,8 @@ class Inquiry:
         return self.question.pose(wanted, self._nothing)
 
     def solver_for(self, wanted: Flags) -> Solver:
-        solver = Solver(self._pose(wanted), self.budget)
+        turns = self._total.solver.turns() if wanted.any() and "_total" in vars(self) else None
+        solver = Solver(self._pose(wanted), self.budget, turns)
         self.take_in(solver, wanted)
         return solver
 

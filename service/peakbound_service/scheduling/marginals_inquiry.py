@@ -12,9 +12,9 @@ from peakbound_engine.inference.problem import Problem
 from peakbound_engine.inference.question import Question
 from peakbound_engine.network import Network
 from peakbound_engine.update import Status, Update
-from peakbound_service.scheduling.groups import Group, divide
+from peakbound_service.scheduling.groups import SET_UP_SECONDS, Group, divide
 from peakbound_service.scheduling.inquiry import Inquiry
-from peakbound_service.scheduling.jobs import Budget, Job, share_out
+from peakbound_service.scheduling.jobs import Budget, Job, Source, share_out
 from peakbound_service.scheduling.posteriors import Posteriors
 from peakbound_service.scheduling.solver import Solver
 
@@ -92,7 +92,16 @@ class MarginalsInquiry(Inquiry):
     def next_job(self) -> Job | None:
         if not self.unsettled[:-1].any():
             return super().next_job()
-        return share_out([(self._all_targets, 1.0), (self._total, 0.25)])
+        sources: list[tuple[Source, float]] = [(self._all_targets, 1.0)]
+        if self._all_targets.account.seconds > 0:
+            # The total's plan is where every group's starts, so it is improved even once it has run.
+            is_dear = self._all_targets.halves and self.seconds_for_total() > SET_UP_SECONDS / 8
+            planning = self._total.solver.planning
+            sources += [
+                (self._total, 0.3),
+                (planning, 0.15 if is_dear and not self.unsettled[-1] else 0.0),
+            ]
+        return share_out(sources)
 
     def update(self, sequence: int, elapsed_seconds: float, status: Status) -> Update:
         log10_evidence = None if self._is_named else self._log10_evidence()

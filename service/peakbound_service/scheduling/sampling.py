@@ -9,28 +9,30 @@ from peakbound_engine.inference.problem import Problem
 from peakbound_engine.inference.propagation import Estimate
 from peakbound_engine.inference.steps import SampleStep, SweepStep
 from peakbound_engine.work import Shared
-from peakbound_service.scheduling.bounding import Bounding
+from peakbound_service.scheduling.bounding import Guides
 from peakbound_service.scheduling.jobs import Account, Budget, Job
-from peakbound_service.scheduling.sweeping import FIRST_BEAM, Sweeping
+from peakbound_service.scheduling.sweeping import Sweeping
+
+FIRST_BEAM = 128
 
 
 class Sampling:
     def __init__(
-        self, problem: Shared[Problem], bounding: Bounding, sweeping: Sweeping, budget: Budget
+        self, problem: Shared[Problem], guides: Guides, sweeping: Sweeping, budget: Budget
     ) -> None:
         self.account = Account()
         # The mean of all samples, each weighted by its beam.
         self.estimate = Estimate(-math.inf, None)
         self.total_beam = 0
-        self._problem, self._bounding, self._sweeping, self._budget = (
+        self._problem, self._guides, self._sweeping, self._budget = (
             problem,
-            bounding,
+            guides,
             sweeping,
             budget,
         )
 
     def next_job(self) -> Job | None:
-        tuned = self._bounding.best
+        tuned = self._guides.best
         if tuned is None:
             return None
         seconds = min(self.account.seconds / 2, self._budget.seconds_left / 2, 0.5)

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from peakbound_engine.arrays import Floats, Integers
 from peakbound_engine.inference.contract.contraction import NEVER_STOP
 from peakbound_engine.inference.ledger import Ledger, widened
 from peakbound_engine.inference.plan.planner import Planner
@@ -13,7 +14,7 @@ from peakbound_engine.inference.propagation import Estimate, propagate_beliefs
 from peakbound_engine.inference.reduce.peeling import log_ceiling
 from peakbound_engine.inference.steps import ContractStep
 from peakbound_engine.work import Shared, Workspace
-from peakbound_service.scheduling.bounding import Bounding
+from peakbound_service.scheduling.bounding import Bounding, Guides, Scouting
 from peakbound_service.scheduling.evolving import Evolving
 from peakbound_service.scheduling.exact import Contracting, Planning
 from peakbound_service.scheduling.jobs import Account, Budget, Job, Source, share_out
@@ -22,26 +23,51 @@ from peakbound_service.scheduling.sweeping import Sweeping
 
 # A problem this cheap is solved on the spot: handing it to a worker would take longer.
 SOLVED_AT_ONCE_SECONDS = 0.004
-_PROPAGATION_OPERATIONS = 3e6
+_PROPAGATION_OPERATIONS = 2e6
 # Contraction starts once it costs no more than this many times all that was spent before it. So
 # neither planning for too long nor contracting too soon can lose more than a small factor.
-PATIENCE = 3.0
+PATIENCE = 2.0
 # Belief propagation's estimate counts for as much as a sample with this beam.
 _PROPAGATION_BEAM = 500
 # Within this, in logs, the states found are a better estimate than any sample.
 _SMALL_GAP = 0.05
+_CLOSE_GAP = 1.5
+
+
+class _Guess:
+    """Belief propagation, run when first needed."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._graph = problem.graph
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        return propagate_beliefs(self._graph, _PROPAGATION_OPERATIONS)
+
+    def posteriors(self) -> Floats:
+        assert self.estimate.posteriors is not None
+        return self.estimate.posteriors
 
 
 class Solver:
-    def __init__(self, problem: Problem, budget: Budget) -> None:
+    def __init__(self, problem: Problem, budget: Budget, turns: Integers | None = None) -> None:
+        """`turns` is the order of a related problem, from its `turns`."""
         self.account = Account()
         self.problem, self.ledger = problem, Ledger(problem)
         self._shared, self._budget = Shared(problem), budget
         planner = Planner(problem, 0, NEVER_STOP)
-        self.planning = Planning(self._shared, planner.greedy(1), budget)
-        self._bounding = Bounding(self._shared, self.planning, self.ledger, budget)
-        self._sweeping = Sweeping(self._shared, self._bounding, self.ledger, budget)
-        self._sampling = Sampling(self._shared, self._bounding, self._sweeping, budget)
+        plans = [planner.greedy(1)]
+        if turns is not None and not problem.cause_ranks.any():  # Gates bring their own order.
+            plans.append(planner.following(turns))
+        self.planning = Planning(self._shared, min(plans, key=lambda plan: plan.tree_cost), budget)
+        self._guess, guides = _Guess(problem), Guides(self.ledger)
+        self._scouting = Scouting(
+            self._shared, self.planning, self._guess.posteriors, guides, budget
+        )
+        self._bounding = Bounding(self._shared, self._scouting, guides, budget)
+        self._sweeping = Sweeping(self._shared, guides, self.ledger, budget)
+        self._sampling = Sampling(self._shared, guides, self._sweeping, budget)
+        self._evolving = Evolving(self._shared, self.ledger, self._guess.posteriors, budget)
         self._contracting: Contracting | None = None
         if self.planning.seconds_needed <= SOLVED_AT_ONCE_SECONDS:
             plan = planner.sliced(self.planning.best, budget.bytes_per_worker, 0)
@@ -69,14 +95,12 @@ class Solver:
             return self.planning.seconds_needed
         return self._contracting.seconds_needed
 
-    @cached_property
-    def _propagated(self) -> Estimate:
-        return propagate_beliefs(self.problem.graph, _PROPAGATION_OPERATIONS)
-
-    @cached_property
-    def _evolving(self) -> Evolving:
-        assert self._propagated.posteriors is not None
-        return Evolving(self._shared, self.ledger, self._propagated.posteriors, self._budget)
+    def turns(self) -> Integers:
+        """When the best plan eliminates each variable of the network, from 1; else 0."""
+        turns: Integers = np.append(np.argsort(self.planning.best.order) + 1, 0)[
+            self.problem.variables
+        ]
+        return turns
 
     @property
     def has_own_estimate(self) -> bool:
@@ -91,7 +115,7 @@ class Solver:
             masses = whole.log_masses
             log_total = (whole.lower + whole.upper) / 2 if self.is_exact else whole.lower
             return Estimate(log_total, None if masses is None else np.exp(masses - whole.lower))
-        guess, trust = self._propagated, beam / (beam + _PROPAGATION_BEAM)
+        guess, trust = self._guess.estimate, beam / (beam + _PROPAGATION_BEAM)
         if sampled.posteriors is None or guess.posteriors is None:
             return (
                 guess._replace(log_total=sampled.log_total)
@@ -112,15 +136,18 @@ class Solver:
         if needed > 1.2 * left or not (needed <= PATIENCE * seconds_spent or is_last_chance):
             return False
         if is_better:
-            guess = self._propagated.posteriors if planning.best.backbone else None
+            guess = self._guess.posteriors() if planning.best.backbone else None
             self._contracting = Contracting(
                 self._shared, planning.best, self.ledger, guess, self._budget
             )
         return True
 
     def contraction_job(self) -> Job | None:
+        """A long contraction shares its time with a search that is close to the answer too."""
         assert self._contracting is not None
-        return self._contracting.next_job()
+        whole = self.ledger.whole
+        is_close = whole.upper - whole.lower < _CLOSE_GAP and self.seconds_needed > 1
+        return share_out([(self._contracting, 1.0), (self._sweeping, 0.7 if is_close else 0.0)])
 
     def next_job(self) -> Job | None:
         return share_out(self._weights())
@@ -129,20 +156,30 @@ class Solver:
         """Planning pays while an exact answer may come in reach, and search where the gap is small."""
         whole, sums = self.ledger.whole, self.problem.is_sum
         gap = whole.upper - whole.lower
-        # Annealing can still gain many bits early on, and few later.
         bits_beyond = math.log2(max(self.seconds_needed / self._budget.worker_seconds_left, 1.0))
-        bits_to_gain = 12 if self.planning.account.seconds < 0.05 else 5
-        planning = 1.0 if bits_beyond < bits_to_gain else 0.03
-        search = 0.1 if bits_beyond == 0 and gap > 2 and sums else 0.5
+        # Where annealing has gained much, it tends to gain more.
+        bits_to_gain = 4 + (
+            self.planning.bits_gained if self.planning.account.seconds > 0.02 else 8
+        )
+        planning = 1.0 if bits_beyond < bits_to_gain else 0.02
+        search = (
+            0.1 if self.seconds_needed < 2 and sums else 0.3 if planning == 1 and gap > 5 else 0.7
+        )
         weights: list[tuple[Source, float]] = [
             (self.planning, planning),
-            (self._bounding, search / 2),
+            (self._scouting, search * 4 / (8 + self._scouting.count)),
             (self._sweeping, search),
         ]
+        # Each larger bound costs several times the last, so it waits until it has been earned.
+        if (
+            self._bounding.next_seconds
+            < self._sweeping.account.seconds + self._scouting.account.seconds
+        ):
+            weights.append((self._bounding, search * (1.0 if gap > 1 else 0.5)))
         if sums and gap > _SMALL_GAP and bits_beyond > 0:
-            weights.append((self._sampling, search / 8))
-        if not self.problem.is_mixed and self.account.seconds > 0:
+            weights.append((self._sampling, search * (0.1 if gap > 1 else 0.03)))
+        if not self.problem.is_mixed and (not sums or self._scouting.best):
             weights.append(
-                (self._evolving, search if not sums else search / 4 if gap == math.inf else 0.005)
+                (self._evolving, search * (1.0 if not sums else 0.2 if gap == math.inf else 0.005))
             )
         return weights

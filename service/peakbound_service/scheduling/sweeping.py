@@ -3,21 +3,24 @@
 import math
 from dataclasses import dataclass
 from functools import partial
+from operator import itemgetter
 
 from peakbound_engine.inference.ledger import Cluster, Ledger
 from peakbound_engine.inference.problem import Problem
 from peakbound_engine.inference.steps import SweepStep, Swept, Tuned
+from peakbound_engine.inference.sweep.sweeper import Split
 from peakbound_engine.work import Shared
-from peakbound_service.scheduling.bounding import Bounding
+from peakbound_service.scheduling.bounding import Guides
 from peakbound_service.scheduling.jobs import Account, Budget, Job
 
-FIRST_BEAM = 128
+FIRST_BEAM = 1024
 _GROWTH = 3.0
 _FIRST_SECONDS_PER_ENTRY = 1.5e-7
 # Touching fresh memory is slow, and splitting a cluster costs less than a larger block would.
 _LARGEST_BLOCK = 2**29
 # A shorter sweep is not worth cutting in two for an idle worker.
-_SHORTEST_SPLIT_SECONDS = 0.02
+_SHORTEST_SPLIT_SECONDS = 0.05
+_EVEN_ENOUGH, _TOO_LOPSIDED = 0.65, 0.99
 
 
 @dataclass(eq=False)
@@ -38,13 +41,13 @@ class _Lead:
 
 class Sweeping:
     def __init__(
-        self, problem: Shared[Problem], bounding: Bounding, ledger: Ledger, budget: Budget
+        self, problem: Shared[Problem], guides: Guides, ledger: Ledger, budget: Budget
     ) -> None:
         self.account = Account()
         self.seconds_per_entry = _FIRST_SECONDS_PER_ENTRY
-        self._problem, self._bounding, self._ledger, self._budget = (
+        self._problem, self._guides, self._ledger, self._budget = (
             problem,
-            bounding,
+            guides,
             ledger,
             budget,
         )
@@ -73,7 +76,7 @@ class Sweeping:
         return lead.cluster.upper > known + self._ledger.allowance() / 2
 
     def next_job(self) -> Job | None:
-        tuned = self._bounding.best
+        tuned = self._guides.best
         if tuned is None:
             return None
         if tuned is not self._tuned:
@@ -120,10 +123,26 @@ class Sweeping:
         lead.beam = min(lead.beam * growth, self._most_entries(tuned))
         lead.log_floor = max(lead.log_floor, swept.effort.log_floor) - 1.3 * math.log(_GROWTH)
         has_time = 2 * seconds < self._budget.seconds_left
-        if swept.split_variable is not None and has_time and (is_full or feeds_worker):
+        if swept.splits and has_time and (is_full or feeds_worker):
             self._leads.remove(lead)
-            for child in self._ledger.split(lead.cluster, swept.split_variable):
-                self._leads.append(_Lead(child, lead.beam, lead.entry_count, lead.log_floor))
+            self._split(lead, swept.splits)
+
+    def _split(self, lead: _Lead, splits: list[Split]) -> None:
+        """Peaks are lopsided, so split the heaviest child again until it is about half the whole."""
+        cluster, weight, parts = lead.cluster, 1.0, []
+        for place, (variable, shares) in enumerate(splits):
+            if place and (weight < _EVEN_ENOUGH or max(shares) > _TOO_LOPSIDED):
+                break
+            children = zip(self._ledger.split(cluster, variable), shares, strict=True)
+            parts += sorted(
+                ((child, weight * share) for child, share in children), key=itemgetter(1)
+            )
+            cluster, weight = parts.pop()
+        for child, share in [*parts, (cluster, weight)]:
+            scale = min(max(2 * share, 1 / 8), 1.0)
+            self._leads.append(
+                _Lead(child, max(1.0, lead.beam * scale), lead.entry_count * scale, lead.log_floor)
+            )
 
     def _is_outstanding(self, lead: _Lead) -> bool:
         """Whether too few clusters come near this one's doubt to give every worker one."""

@@ -16,7 +16,7 @@ from peakbound_engine.inference.contract.contraction import (
 )
 from peakbound_engine.inference.graph import find_holders
 from peakbound_engine.inference.model import Model
-from peakbound_engine.inference.plan.planner import Plan, Planner, cost_of
+from peakbound_engine.inference.plan.planner import SUM_OPERATION, Plan, Planner, cost_of
 from peakbound_engine.inference.plan.tree import grow_tree
 from peakbound_engine.inference.problem import Problem
 from peakbound_engine.inference.question import UNOBSERVED, Question
@@ -107,8 +107,8 @@ class Circuit:
         wanted[variables[variables >= 0]] = True
         tree = grow_tree(graph, find_holders(graph), blueprint.plan.children)
         layout = lay_out(graph, tree, np.zeros_like(wanted), wanted, False)
-        # About the nanoseconds for one row that runs alone.
-        self.cost = cost_of(layout.program, 1.0, 0.06)
+        # For one row that runs alone, in the planner's unit.
+        self.cost = cost_of(layout.program, 1.0, SUM_OPERATION)
         lanes = min(_MOST_LANES, _CACHED_ENTRIES // layout.addresses.packing_start)
         self._layout = (
             side_by_side(layout, lanes) if for_many_rows and lanes >= _FEWEST_LANES else layout

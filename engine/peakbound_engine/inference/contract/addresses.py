@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from peakbound_engine.arrays import Integers
-from peakbound_engine.compilation import kernel, routine
+from peakbound_engine.compilation import allocating_kernel, routine
 from peakbound_engine.inference.contract.products import MATRIX, method_of
 from peakbound_engine.inference.contract.program import (
     BATCH,
@@ -67,7 +67,7 @@ def _place(
     return kept + 1
 
 
-@kernel
+@allocating_kernel
 def assign_addresses(program: Program, leaves: int, keeps_all: bool) -> Addresses:
     """Tables keep the addresses they have in the graph. `keeps_all` is for tracing back a peak."""
     entries, count = program.entries, len(program.entries)

@@ -7,6 +7,7 @@ import numpy as np
 from peakbound_engine.arrays import Flags, Floats, Integers
 from peakbound_engine.inference.contract import machine
 from peakbound_engine.inference.contract.addresses import Addresses, assign_addresses
+from peakbound_engine.inference.contract.nest import BLOCK_LENGTH, MOST_AXES, NEST_ROWS
 from peakbound_engine.inference.contract.products import OFFSET_LISTS, TILE_LENGTH, TILE_ROWS
 from peakbound_engine.inference.contract.program import NARROW, WIDE, Program, compile_program
 from peakbound_engine.inference.contract.store import Store
@@ -47,8 +48,8 @@ def lay_out(graph: Graph, tree: Tree, fixed: Flags, wanted: Flags, maximises: bo
     program = compile_program(graph, tree, fixed, wanted)
     addresses = assign_addresses(program, len(graph.scope_starts) - 1, maximises)
     longest = addresses.longest_walk
-    # The lists that are not cut in two are of groups that leave 8 or more entries to the others.
-    room_length = longest // 8 + TILE_ROWS + walk_room(longest, int(graph.sizes.max(initial=1)))
+    # The lists that are not cut in two are of groups that leave 16 or more entries to the others.
+    room_length = longest // 16 + BLOCK_LENGTH + walk_room(longest, int(graph.sizes.max(initial=1)))
     return Layout(graph, maximises, program, addresses, room_length)
 
 
@@ -81,6 +82,7 @@ class Contraction:
             np.zeros(count),
             np.empty((OFFSET_LISTS, layout.room_length), np.uint32),
             np.empty((TILE_ROWS + 1, TILE_LENGTH)),
+            np.empty((NEST_ROWS, MOST_AXES), np.int64),
         )
         self._leaves = len(layout.graph.scope_starts) - 1
         self._first_stale = self._leaves + 1

@@ -4,6 +4,15 @@ import numpy as np
 
 from peakbound_engine.arrays import Flags, Floats, Integers
 from peakbound_engine.compilation import kernel, routine, view
+from peakbound_engine.inference.contract.nest import (
+    FIRST,
+    SECOND,
+    SIZES,
+    STATES,
+    TARGET,
+    next_block,
+    start_nest,
+)
 from peakbound_engine.inference.contract.products import (
     DOTS,
     LANEWISE,
@@ -13,13 +22,11 @@ from peakbound_engine.inference.contract.products import (
     PLAIN_SUM,
     ROWWISE,
     Operation,
-    gather,
     method_of,
     multiply_by_dots,
     multiply_entrywise,
     multiply_lanewise,
     multiply_rowwise,
-    walk_of,
 )
 from peakbound_engine.inference.contract.program import (
     BATCH,
@@ -46,7 +53,7 @@ from peakbound_engine.inference.contract.store import (
 )
 from peakbound_engine.inference.graph import Graph, scope_of, table_count
 from peakbound_engine.inference.logarithms import EPSILON, magnitude
-from peakbound_engine.inference.offsets import lay_walk
+from peakbound_engine.inference.offsets import Offsets
 
 # What `run_until_matrix` returns in place of a tensor.
 FINISHED, ALL_ZERO, STOPPED = -1, -2, -3
@@ -124,6 +131,7 @@ def run_until_matrix(
             stored(store, program.entries, tensor),
             store.rooms,
             store.tile,
+            store.nest,
         )
         if method == LANEWISE:
             multiply_lanewise(program, operation)
@@ -141,6 +149,17 @@ def run_until_matrix(
     return FINISHED
 
 
+@routine
+def _copy(nest: Integers, count: int, rooms: Offsets, source: Floats, target: Floats) -> None:
+    outer, length = start_nest(nest, count, rooms)
+    source_at, target_at, block = rooms[0], rooms[2], (0, 0, 0)
+    while block[0] >= 0:
+        from_block, to_block = source[block[0] :], target[block[2] :]
+        for at in range(length):
+            to_block[target_at[at]] = from_block[source_at[at]]
+        block = next_block(nest, outer, block[0], block[1], block[2])
+
+
 @kernel
 def pack_operand(
     program: Program, store: Store, tensor: int, side: int, start: int
@@ -156,24 +175,23 @@ def pack_operand(
     for stride in strides:
         sums_last |= 0 < stride < column_of(program, side, tensor, own, own + 1)[-1]
     groups = (BATCH, own, SUMMED) if sums_last else (BATCH, SUMMED, own)
-    axes = np.zeros((2, program.groups[tensor, END] - program.groups[tensor, BATCH]), np.int64)
-    count, step, is_laid_out = axes.shape[1], 1, True
+    nest, count, step, is_laid_out = store.nest, 0, 1, True
     for group in (groups[2], groups[1], groups[0]):
         for axis in range(
             program.groups[tensor, group + 1] - 1, program.groups[tensor, group] - 1, -1
         ):
-            count -= 1
-            axes[0, count], axes[1, count] = program.axes[SIZE, axis], program.axes[side, axis]
-            is_laid_out &= axes[1, count] == step
-            step *= axes[0, count]
+            nest[SIZES, count], nest[FIRST, count] = (
+                program.axes[SIZE, axis],
+                program.axes[side, axis],
+            )
+            nest[SECOND, count], nest[TARGET, count] = 0, step
+            is_laid_out &= nest[FIRST, count] == step
+            count, step = count + 1, step * nest[SIZES, count]
     operand = program.operands[tensor, side - WIDE]
     if is_laid_out:
         start = store.starts[operand] + store.shifts[operand]
     else:
-        walk = lay_walk(axes[0, count:], axes[1, count:], store.rooms[0])
-        for block in range(len(walk.outer)):
-            target = store.values[start + block * len(walk.inner) :]
-            gather(_operand(store, operand)[walk.outer[block] :], walk.inner, target)
+        _copy(nest, count, store.rooms, _operand(store, operand), store.values[start:])
     middle, last = extent(program, tensor, groups[1]), extent(program, tensor, groups[2])
     return start, extent(program, tensor, BATCH), middle, last, sums_last
 
@@ -196,31 +214,32 @@ def read_masses(
     return log_total, error + 4 * EPSILON * (max(abs(log_total), magnitude(log_masses)) + 16)
 
 
-@routine
-def _known_offset(program: Program, tensor: int, side: int, states: Integers) -> int:
-    offset = 0
-    for axis in range(program.groups[tensor, BATCH], program.groups[tensor, SUMMED]):
-        offset += states[program.axes[VARIABLE, axis]] * program.axes[side, axis]
-    return offset
-
-
 @kernel
 def trace_peak(program: Program, store: Store, leaves: int, states: Integers) -> None:
     """After a maximum, fill in the states that reach it, from the last product to the first."""
+    nest = store.nest
     for tensor in range(len(program.entries) - 1, leaves, -1):
-        wide = _operand(store, program.operands[tensor, 0])
-        narrow = _operand(store, program.operands[tensor, 1])
-        wide = wide[_known_offset(program, tensor, WIDE, states) :]
-        narrow = narrow[_known_offset(program, tensor, NARROW, states) :]
-        wide_at = walk_of(program, tensor, WIDE, SUMMED, END, store.rooms[0])
-        narrow_at = walk_of(program, tensor, NARROW, SUMMED, END, store.rooms[1])
-        best, best_index = -np.inf, 0
-        for outer in range(len(wide_at.outer)):
-            for inner in range(len(wide_at.inner)):
-                value = wide[wide_at.outer[outer] + wide_at.inner[inner]]
-                value += narrow[narrow_at.outer[outer] + narrow_at.inner[inner]]
-                if value > best:
-                    best, best_index = value, outer * len(wide_at.inner) + inner
-        for axis in range(program.groups[tensor, END] - 1, program.groups[tensor, SUMMED] - 1, -1):
-            states[program.axes[VARIABLE, axis]] = best_index % program.axes[SIZE, axis]
-            best_index //= program.axes[SIZE, axis]
+        wide, narrow = program.operands[tensor, 0], program.operands[tensor, 1]
+        first = store.starts[wide] + store.shifts[wide]
+        second = store.starts[narrow] + store.shifts[narrow]
+        for axis in range(program.groups[tensor, BATCH], program.groups[tensor, SUMMED]):
+            first += states[program.axes[VARIABLE, axis]] * program.axes[WIDE, axis]
+            second += states[program.axes[VARIABLE, axis]] * program.axes[NARROW, axis]
+        summed = range(program.groups[tensor, SUMMED], program.groups[tensor, END])
+        step = 1
+        for place, axis in enumerate(summed):
+            nest[SIZES, place], nest[FIRST, place] = (
+                program.axes[SIZE, axis],
+                program.axes[WIDE, axis],
+            )
+            nest[SECOND, place], nest[TARGET, place] = program.axes[NARROW, axis], step
+            nest[STATES, place], step = 0, step * nest[SIZES, place]
+        best, best_index, index = -np.inf, 0, 0
+        while index >= 0:
+            if store.values[first] + store.values[second] > best:
+                best, best_index = store.values[first] + store.values[second], index
+            first, second, index = next_block(nest, len(summed), first, second, index)
+        for axis in summed:
+            best_index, states[program.axes[VARIABLE, axis]] = divmod(
+                best_index, program.axes[SIZE, axis]
+            )

@@ -4,13 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from peakbound_engine.arrays import Floats
+from peakbound_engine.arrays import Floats, Integers
 from peakbound_engine.compilation import reordering_routine, routine, view
+from peakbound_engine.inference.contract.nest import (
+    FIRST,
+    SECOND,
+    SIZES,
+    TARGET,
+    next_block,
+    start_nest,
+)
 from peakbound_engine.inference.contract.program import (
     BATCH,
     COLUMNS,
     END,
     NARROW,
+    RESULT,
     ROWS,
     SIZE,
     SUMMED,
@@ -43,6 +52,7 @@ class Operation(NamedTuple):
     result: Floats
     rooms: Offsets
     tile: Floats
+    nest: Integers
 
 
 @routine
@@ -54,13 +64,15 @@ def method_of(program: Program, tensor: int) -> int:
     is_fat = min(rows, summed) >= 8 and rows * summed >= 256 and rows * summed * columns >= 2**13
     if is_fat and program.entries[tensor] * summed >= 2**18:
         return MATRIX
-    if columns >= 8 and summed <= min(TILE_ROWS, 2 * columns):
+    if columns >= 16 and summed <= min(TILE_ROWS, 2 * columns):
         return ROWWISE
     return DOTS if summed >= 16 and rows <= TILE_ROWS else ENTRYWISE
 
 
 @view
-def walk_of(program: Program, tensor: int, side: int, first: int, last: int, room: Offsets) -> Walk:
+def _walk_of(
+    program: Program, tensor: int, side: int, first: int, last: int, room: Offsets
+) -> Walk:
     sizes = column_of(program, SIZE, tensor, first, last)
     return lay_walk(sizes, column_of(program, side, tensor, first, last), room)
 
@@ -81,30 +93,29 @@ def gather(source: Floats, offsets: Offsets, target: Floats) -> None:
 
 @routine
 def multiply_entrywise(program: Program, operation: Operation) -> None:
-    tensor, arithmetic, wide, narrow, result, rooms, _ = operation
-    wide_kept = walk_of(program, tensor, WIDE, BATCH, SUMMED, rooms[0])
-    narrow_kept = walk_of(program, tensor, NARROW, BATCH, SUMMED, rooms[1])
-    wide_summed = walk_of(program, tensor, WIDE, SUMMED, END, rooms[2])
-    narrow_summed = walk_of(program, tensor, NARROW, SUMMED, END, rooms[3])
-    length, wide_at, narrow_at = len(wide_kept.inner), wide_kept.inner, narrow_kept.inner
-    for block in range(len(wide_kept.outer)):
-        line = result[block * length : (block + 1) * length]
-        line[:] = 0.0 if arithmetic == PLAIN_SUM else -np.inf
-        for outer in range(len(wide_summed.outer)):
-            wide_block = wide[wide_kept.outer[block] + wide_summed.outer[outer] :]
-            narrow_block = narrow[narrow_kept.outer[block] + narrow_summed.outer[outer] :]
-            for inner in range(len(wide_summed.inner)):
-                first = wide_block[wide_summed.inner[inner] :]
-                second = narrow_block[narrow_summed.inner[inner] :]
-                if arithmetic == PLAIN_SUM:
-                    for at in range(length):
-                        line[at] += first[wide_at[at]] * second[narrow_at[at]]
-                elif arithmetic == LOG_MAXIMUM:
-                    for at in range(length):
-                        line[at] = max(line[at], first[wide_at[at]] + second[narrow_at[at]])
-                else:
-                    for at in range(length):
-                        line[at] = log_add(line[at], first[wide_at[at]] + second[narrow_at[at]])
+    tensor, arithmetic, wide, narrow, result, rooms, _, nest = operation
+    start, count = program.groups[tensor, BATCH], 0
+    for axis in range(start, program.groups[tensor, END]):
+        nest[SIZES, count], nest[FIRST, count] = program.axes[SIZE, axis], program.axes[WIDE, axis]
+        nest[SECOND, count] = program.axes[NARROW, axis]
+        nest[TARGET, count] = program.axes[RESULT, axis] * (axis < program.groups[tensor, SUMMED])
+        count += 1
+    outer, length = start_nest(nest, count, rooms)
+    wide_at, narrow_at, result_at = rooms[0], rooms[1], rooms[2]
+    result[:] = 0.0 if arithmetic == PLAIN_SUM else -np.inf
+    block = (0, 0, 0)
+    while block[0] >= 0:
+        first, second, target = wide[block[0] :], narrow[block[1] :], result[block[2] :]
+        if arithmetic == PLAIN_SUM:
+            for at in range(length):
+                target[result_at[at]] += first[wide_at[at]] * second[narrow_at[at]]
+        else:
+            for at in range(length):
+                old, term = target[result_at[at]], first[wide_at[at]] + second[narrow_at[at]]
+                target[result_at[at]] = (
+                    log_add(old, term) if arithmetic == LOG_SUM else max(old, term)
+                )
+        block = next_block(nest, outer, block[0], block[1], block[2])
 
 
 @reordering_routine
@@ -132,13 +143,13 @@ def _combine_rows(
 @routine
 def multiply_rowwise(program: Program, operation: Operation) -> None:
     """For a large table times a small one. Each entry of the large one is fetched once."""
-    tensor, arithmetic, wide, narrow, result, rooms, tile = operation
+    tensor, arithmetic, wide, narrow, result, rooms, tile, _ = operation
     wide_batches = _offsets_of(program, tensor, WIDE, BATCH, ROWS, rooms[0])
     narrow_batches = _offsets_of(program, tensor, NARROW, BATCH, ROWS, rooms[1])
     wide_terms = _offsets_of(program, tensor, WIDE, SUMMED, END, rooms[2])
     narrow_terms = _offsets_of(program, tensor, NARROW, SUMMED, END, rooms[3])
     rows = _offsets_of(program, tensor, NARROW, ROWS, COLUMNS, rooms[4])
-    columns = walk_of(program, tensor, WIDE, COLUMNS, SUMMED, rooms[5])
+    columns = _walk_of(program, tensor, WIDE, COLUMNS, SUMMED, rooms[5])
     width = len(columns.outer) * len(columns.inner)
     for batch in range(len(wide_batches)):
         for block in range(len(columns.outer)):
@@ -165,11 +176,11 @@ def _dot(first: Floats, second: Floats, length: int) -> float:
 @routine
 def multiply_by_dots(program: Program, operation: Operation) -> None:
     """For two large tables whose product is summed down to a small one. Plain sums only."""
-    tensor, _, wide, narrow, result, rooms, tile = operation
+    tensor, _, wide, narrow, result, rooms, tile, _ = operation
     wide_batches = _offsets_of(program, tensor, WIDE, BATCH, ROWS, rooms[0])
     narrow_batches = _offsets_of(program, tensor, NARROW, BATCH, ROWS, rooms[1])
-    wide_terms = walk_of(program, tensor, WIDE, SUMMED, END, rooms[2])
-    narrow_terms = walk_of(program, tensor, NARROW, SUMMED, END, rooms[3])
+    wide_terms = _walk_of(program, tensor, WIDE, SUMMED, END, rooms[2])
+    narrow_terms = _walk_of(program, tensor, NARROW, SUMMED, END, rooms[3])
     rows = _offsets_of(program, tensor, NARROW, ROWS, COLUMNS, rooms[4])
     columns = _offsets_of(program, tensor, WIDE, COLUMNS, SUMMED, rooms[5])
     result[:] = 0.0
@@ -193,7 +204,7 @@ def multiply_by_dots(program: Program, operation: Operation) -> None:
 @routine
 def multiply_lanewise(program: Program, operation: Operation) -> None:
     """For sums over many rows of evidence, whose lanes make the innermost loop."""
-    tensor, arithmetic, wide, narrow, result, rooms, _ = operation
+    tensor, arithmetic, wide, narrow, result, rooms, _, _ = operation
     wide_kept = _offsets_of(program, tensor, WIDE, BATCH, SUMMED, rooms[0])
     narrow_kept = _offsets_of(program, tensor, NARROW, BATCH, SUMMED, rooms[1])
     wide_terms = _offsets_of(program, tensor, WIDE, SUMMED, END, rooms[2])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from peakbound_engine.arrays import Flags, Integers
-from peakbound_engine.compilation import kernel, routine, view
+from peakbound_engine.compilation import allocating_kernel, routine, view
 from peakbound_engine.inference.graph import Graph, scope_of, stride_of, table_count
 from peakbound_engine.inference.plan.tree import Tree, scope_at
 
@@ -164,7 +164,7 @@ def _add_reverse_pass(
             marginals[variable] = _add_product(draft, table, outsides[table], kept)
 
 
-@kernel
+@allocating_kernel
 def compile_program(graph: Graph, tree: Tree, fixed: Flags, wanted: Flags) -> Program:
     """The products that sum a graph, for any states of the `fixed` variables. Needs a sorted tree."""
     leaves, nodes, count = table_count(graph), len(tree.lengths), len(graph.sizes)

@@ -33,6 +33,7 @@ class Store(NamedTuple):
     # Scratch.
     rooms: Offsets
     tile: Floats
+    nest: Integers
 
 
 @view

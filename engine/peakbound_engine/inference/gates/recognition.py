@@ -18,6 +18,7 @@ FEWEST_PARENTS = 4
 # A table further than this from a gate, in the log of any entry, is not a rounded gate.
 _LARGEST_MISFIT = 1e-2
 _MOST_LEVELS = 8
+_UNCHANGED = [np.eye(size).tolist() for size in range(_MOST_LEVELS + 1)]
 
 
 class FoundGate(NamedTuple):
@@ -59,13 +60,26 @@ def _misfits(fitted: Floats, actual: Floats) -> Floats:
     return misfits.reshape(len(fitted), -1).max(1)
 
 
+def _is_private(model: Model) -> Flags:
+    """The variables with parents and just one child, which alone can lie inside a chain."""
+    graph = model.graph
+    uses = np.concatenate([graph.scopes, *(gate.parents for gate in model.gates)])
+    has_parents = (model.own_tables >= 0) & (np.diff(graph.scope_starts)[model.own_tables] > 1)
+    is_private: Flags = has_parents & (np.bincount(uses, minlength=len(graph.sizes)) == 2)
+    return is_private
+
+
 def _group_by_shape(model: Model) -> dict[tuple[tuple[int, ...], int], list[int]]:
-    """The variables that have parents, by their table's shape and their own axis in it."""
+    """The variables that may be a wide gate or a link, by their table's shape and their own axis in it."""
     graph, groups = model.graph, defaultdict(list)
     starts, scopes, sizes = graph.scope_starts.tolist(), graph.scopes.tolist(), graph.sizes.tolist()
+    is_private = _is_private(model).tolist()
     for child, table in enumerate(model.own_tables.tolist()):
         scope = scopes[starts[table] : starts[table + 1]] if table >= 0 else []
-        if len(scope) > 1 and 1 < sizes[child] <= _MOST_LEVELS:
+        is_link = any(is_private[other] and sizes[other] == sizes[child] for other in scope)
+        if (len(scope) > FEWEST_PARENTS or (len(scope) > 1 and is_link)) and 1 < sizes[
+            child
+        ] <= _MOST_LEVELS:
             groups[tuple(sizes[variable] for variable in scope), scope.index(child)].append(child)
     return groups
 
@@ -108,8 +122,7 @@ class _Chains:
     def __init__(self, model: Model, observed: Flags) -> None:
         self._links = _table_gates_of(model)
         self._sizes: list[int] = model.graph.sizes.tolist()
-        uses = np.concatenate([model.graph.scopes, *(gate.parents for gate in model.gates)])
-        self._is_private = (np.bincount(uses, minlength=len(observed)) == 2) & ~observed
+        self._is_private = (_is_private(model) & ~observed).tolist()
         self._causes = {child: self._split(found.gate) for child, found in self._links.items()}
 
     def _split(self, gate: Gate) -> list[tuple[int, Floats | None]]:
@@ -119,12 +132,9 @@ class _Chains:
         for parent in gate.parents.tolist():
             effects = gate.effects[start : start + self._sizes[parent]]
             start += len(effects)
+            link = self._links.get(parent) if self._is_private[parent] else None
             is_link = (
-                self._is_private[parent]
-                and parent in self._links
-                and np.array_equal(
-                    effects[self._links[parent].gate.ranking], np.eye(len(gate.leak))
-                )
+                link and effects.take(link.gate.ranking, 0).tolist() == _UNCHANGED[len(gate.leak)]
             )
             causes.append((parent, None if is_link else effects))
         return causes
@@ -134,11 +144,14 @@ class _Chains:
         inner = {parent for parent, effects in causes if effects is None}
         return [child for child in self._links if child not in inner]
 
-    def join(self, end: int) -> FoundGate:
+    def join(self, end: int) -> FoundGate | None:
+        """The gate of the chain that ends here, if it is wide."""
         members, causes = [end], []
         for member in members:
             members += [parent for parent, effects in self._causes[member] if effects is None]
             causes += [cause for cause in self._causes[member] if cause[1] is not None]
+        if len(causes) < FEWEST_PARENTS:
+            return None
         links = [self._links[member] for member in members]
         # Each leak acts like a cause with a single state.
         leaks = np.array([link.gate.leak for link in links])
@@ -156,8 +169,7 @@ class _Chains:
 def find_gates(model: Model, observed: Flags, largest_misfit: float) -> list[FoundGate]:
     """The best-fitting wide gates whose misfits add up to at most `largest_misfit`."""
     chains = _Chains(model, observed)
-    joined = (chains.join(end) for end in chains.ends())
-    wide = [found for found in joined if len(found.gate.parents) >= FEWEST_PARENTS]
+    wide = [found for end in chains.ends() if (found := chains.join(end))]
     wide.sort(key=lambda found: found.misfit)
     totals = np.cumsum([found.misfit for found in wide])
     return wide[: np.searchsorted(totals, largest_misfit, side="right")]

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from peakbound_engine.arrays import Flags, Floats, Integers
-from peakbound_engine.compilation import kernel, routine
+from peakbound_engine.compilation import allocating_kernel, routine
 from peakbound_engine.inference.plan.tree import Tree, leaf_count, scope_at
 
-# The unit of cost is the time to write one entry and read it back: about a nanosecond.
+# The unit of cost is the time to write one entry and read it back: a few nanoseconds.
 # No cost that matters is near this, and sums of many stay finite.
 _CEILING = 1e250
 
@@ -21,7 +21,7 @@ class Prices(NamedTuple):
     costs: Floats
 
 
-@kernel
+@allocating_kernel
 def price(tree: Tree, sizes: Floats, operation_cost: float) -> Prices:
     """`sizes` has 1 for a variable that is fixed. `operation_cost` is for one multiply and add."""
     entries, costs = np.ones(len(tree.lengths)), np.zeros(len(tree.lengths))
@@ -79,7 +79,7 @@ def _rotated(
     return length, entries, inner_operations, outer_operations
 
 
-@kernel
+@allocating_kernel
 def anneal(
     tree: Tree, sizes: Floats, operation_cost: float, coldness: Floats, seed: int, stop: Flags
 ) -> Prices:

@@ -6,11 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from peakbound_engine.arrays import Floats, Integers
-from peakbound_engine.compilation import kernel, routine, view
+from peakbound_engine.compilation import allocating_kernel, routine, view
 from peakbound_engine.inference.graph import Graph, scope_of, table_count
 
 # More than any fill, so that a variable never goes before one of an earlier stage.
 _STAGE_GAP = 2.0**32
+# Joining a clique takes time cubic in its size. After one this large, exact inference is out of
+# reach anyway, and the rest go by the scores that they have.
+_LARGEST_CLIQUE = 128
 
 
 class _Neighbourhoods(NamedTuple):
@@ -118,7 +121,7 @@ def _join_all(around: _Neighbourhoods, clique: Integers, size_weight: float) -> 
     return True
 
 
-@kernel
+@allocating_kernel
 def _eliminate(graph: Graph, around: _Neighbourhoods, size_weight: float, order: Integers) -> bool:
     count = len(order)
     for match in range(2 * count - 1, 0, -1):
@@ -128,19 +131,22 @@ def _eliminate(graph: Graph, around: _Neighbourhoods, size_weight: float, order:
             return False
     for variable in range(count):
         _rescore(around, variable, size_weight)
-    room = np.zeros(count, np.int64)
+    room, is_past_caring = np.zeros(count, np.int64), False
     for position in range(count):
         variable = order[position] = around.winners[1]
         clique = room[: around.degrees[variable]]
         for index, neighbour in enumerate(_live_neighbours(around, variable)):
             clique[index] = neighbour
-        if not _join_all(around, clique, size_weight):
+        is_past_caring |= len(clique) > _LARGEST_CLIQUE
+        if not is_past_caring and not _join_all(around, clique, size_weight):
             return False
         around.degrees[variable] = -1
         _rescore(around, variable, size_weight)
         for neighbour in clique:
             # Its neighbours outside the clique were the ones not joined to `variable`.
-            around.fills[neighbour] -= around.degrees[neighbour] - len(clique)
+            around.fills[neighbour] -= (
+                0 if is_past_caring else around.degrees[neighbour] - len(clique)
+            )
             around.degrees[neighbour] -= 1
             around.log_clique_sizes[neighbour] -= around.log_sizes[variable]
             _rescore(around, neighbour, size_weight)

@@ -1,12 +1,16 @@
 """A contraction tree: the order in which tables are multiplied, two at a time."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from peakbound_engine.arrays import Floats, Integers
-from peakbound_engine.compilation import kernel, routine, view
+from peakbound_engine.compilation import allocating_kernel, routine, view
 from peakbound_engine.inference.graph import Graph, Holders, scope_of, table_count, tables_holding
+
+# No annealing brings a wider tree within reach, and its scopes alone would fill memory.
+_WIDEST = 200
 
 
 class Tree(NamedTuple):
@@ -39,7 +43,7 @@ def _top(parents: Integers, node: int) -> int:
     return node
 
 
-@kernel
+@allocating_kernel
 def pair_by_order(graph: Graph, holders: Holders, order: Integers) -> Integers:
     """The children of the tree that multiplies, for each variable in turn, all that holds it."""
     leaves = table_count(graph)
@@ -64,7 +68,7 @@ def pair_by_order(graph: Graph, holders: Holders, order: Integers) -> Integers:
     return children
 
 
-@kernel
+@allocating_kernel
 def _fill_scopes(graph: Graph, holders: Holders, tree: Tree) -> bool:
     """Work out every node's scope. Returns False if one does not fit its row."""
     uses = np.empty_like(tree.scopes)  # How many of the node's own tables hold each variable.
@@ -90,18 +94,27 @@ def _fill_scopes(graph: Graph, holders: Holders, tree: Tree) -> bool:
     return True
 
 
-def grow_tree(graph: Graph, holders: Holders, children: Integers) -> Tree:
-    """Give scopes to a tree whose nodes come after their children."""
-    width = int(np.diff(graph.scope_starts).max()) + 16
-    while True:
-        count = len(children)
+def try_to_grow(
+    graph: Graph, holders: Holders, children: Integers, widest: float = _WIDEST
+) -> Tree | None:
+    """Give scopes to a tree whose nodes come after their children, unless it is far too wide."""
+    width, count = int(np.diff(graph.scope_starts).max()) + 16, len(children)
+    while width <= widest:
         tree = Tree(children, np.empty((count, width), np.int64), np.zeros(count, np.int64))
         if _fill_scopes(graph, holders, tree):
             return tree
         width *= 3
+    return None
 
 
-@kernel
+def grow_tree(graph: Graph, holders: Holders, children: Integers) -> Tree:
+    """For a tree that is known to be narrow enough."""
+    tree = try_to_grow(graph, holders, children, math.inf)
+    assert tree is not None
+    return tree
+
+
+@allocating_kernel
 def sorted_children(tree: Tree, node_sizes: Floats) -> Integers:
     """Renumber the products so that each follows its children, and few are alive at once."""
     leaves = leaf_count(tree)
@@ -127,7 +140,7 @@ def sorted_children(tree: Tree, node_sizes: Floats) -> Integers:
     return children
 
 
-@kernel
+@allocating_kernel
 def elimination_order(tree: Tree, variable_count: int) -> Integers:
     """The order in which a sorted tree sums the variables out."""
     order = np.zeros(variable_count, np.int64)

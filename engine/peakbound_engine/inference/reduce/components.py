@@ -3,7 +3,7 @@
 import numpy as np
 
 from peakbound_engine.arrays import Integers
-from peakbound_engine.compilation import kernel, routine
+from peakbound_engine.compilation import allocating_kernel, routine
 from peakbound_engine.inference.graph import Graph, scope_of, table_count
 
 
@@ -15,7 +15,7 @@ def _leader(labels: Integers, variable: int) -> int:
     return variable
 
 
-@kernel
+@allocating_kernel
 def label_components(graph: Graph) -> Integers:
     """Label each variable with one member of its component, the same for all its members."""
     labels = np.arange(len(graph.sizes))

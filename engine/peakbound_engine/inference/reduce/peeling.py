@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from peakbound_engine.arrays import Floats, Integers
-from peakbound_engine.compilation import kernel, routine
+from peakbound_engine.compilation import allocating_kernel, routine
 from peakbound_engine.inference.graph import (
     Graph,
     Holders,
@@ -33,7 +33,7 @@ def _row_sums(values: Floats, size: int, stride: int) -> tuple[float, float]:
     return least, most
 
 
-@kernel
+@allocating_kernel
 def peel(graph: Graph, holders: Holders, widest_spread: float) -> tuple[Integers, Floats, Floats]:
     """Again and again, take away a variable that one table holds, together with that table.
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from peakbound_engine.arrays import Flags, Floats, Integers
-from peakbound_engine.compilation import kernel, routine
+from peakbound_engine.compilation import allocating_kernel, routine
 from peakbound_engine.inference.graph import (
     Graph,
     Holders,
@@ -38,7 +38,7 @@ def _unevenness(values: Floats, size: int, stride: int) -> float:
     return worst
 
 
-@kernel
+@allocating_kernel
 def find_flat_slots(graph: Graph) -> tuple[Flags, float]:
     """The axes along which a table is constant, and the rounding that dropping them costs."""
     flat = np.zeros(len(graph.scopes), np.bool_)
@@ -69,7 +69,7 @@ def _pair_off(values: Floats, size: int, partners: Integers) -> bool:
     return True
 
 
-@kernel
+@allocating_kernel
 def find_twins(graph: Graph) -> Integers:
     """Where two variables determine one another, send the states of one to those of the other."""
     twins = np.arange(graph.state_starts[-1])
@@ -101,7 +101,7 @@ def _covers(graph: Graph, host: int, table: int) -> bool:
     return covers
 
 
-@kernel
+@allocating_kernel
 def find_hosts(graph: Graph, holders: Holders) -> Integers:
     """For each table, a table that can absorb it without growing, or else itself."""
     hosts = np.arange(table_count(graph))

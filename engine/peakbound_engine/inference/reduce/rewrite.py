@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from peakbound_engine.arrays import Flags, Floats, Integers
-from peakbound_engine.compilation import kernel, routine
+from peakbound_engine.compilation import allocating_kernel, routine
 from peakbound_engine.inference.graph import (
     Graph,
     add_up_starts,
@@ -32,7 +32,7 @@ class Renaming(NamedTuple):
     state_starts: Integers
 
 
-@kernel
+@allocating_kernel
 def rename(graph: Graph, allowed: Flags, twins: Integers) -> Renaming:
     """Number what is left. `twins` sends each state to itself, or to one that it always equals."""
     count = len(graph.sizes)
@@ -159,7 +159,7 @@ def _count_values(new: Graph) -> int:
     return most
 
 
-@kernel
+@allocating_kernel
 def rewrite(old: Graph, renaming: Renaming, flat: Flags, hosts: Integers) -> tuple[Graph, float]:
     """Apply a renaming, drop the `flat` slots, and multiply each table into its host.
 

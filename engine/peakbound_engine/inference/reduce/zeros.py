@@ -3,7 +3,7 @@
 import numpy as np
 
 from peakbound_engine.arrays import Flags, Integers
-from peakbound_engine.compilation import kernel, routine
+from peakbound_engine.compilation import allocating_kernel, routine
 from peakbound_engine.inference.graph import (
     Graph,
     Holders,
@@ -47,7 +47,7 @@ def _has_zero(graph: Graph, table: int) -> bool:
     return zeros > 0
 
 
-@kernel
+@allocating_kernel
 def propagate_zeros(graph: Graph, holders: Holders, allowed: Flags) -> bool:
     """Clear `allowed` where a state is impossible. Returns False if every joint state is."""
     count = table_count(graph)

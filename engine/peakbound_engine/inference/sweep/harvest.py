@@ -3,7 +3,7 @@
 import numpy as np
 
 from peakbound_engine.arrays import Flags, Floats, Integers
-from peakbound_engine.compilation import kernel, routine
+from peakbound_engine.compilation import allocating_kernel, kernel, routine
 from peakbound_engine.inference.bound.buckets import Buckets
 from peakbound_engine.inference.bound.messages import (
     Desk,
@@ -139,7 +139,7 @@ def _best_exact_state(buckets: Buckets, variable: int, states: Integers) -> int:
     return best_state
 
 
-@kernel
+@allocating_kernel
 def follow_heaviest(buckets: Buckets, route: Route, trail: Trail, states: Integers) -> None:
     """From the root, take the arc with the best lower bound. That of the root must be positive."""
     chosen = np.zeros(len(states), np.int64)
@@ -158,36 +158,26 @@ def follow_heaviest(buckets: Buckets, route: Route, trail: Trail, states: Intege
 
 
 @kernel
-def evenest_split(buckets: Buckets, route: Route, trail: Trail, splittable: Flags) -> int:
-    """The variable whose states share the upper bound most evenly, or -1.
-
-    Only one with nothing dropped above it will do: all its clusters would count those again.
-    """
-    is_whole, best, least = np.ones(len(splittable), np.bool_), -1, 1.0
-    totals = np.zeros(buckets.functions.state_starts[-1])
+def flow_by_state(
+    buckets: Buckets, route: Route, trail: Trail, is_whole: Flags, flows_by_state: Floats
+) -> None:
+    """Add up the flow through each state, at the levels that have nothing dropped above them."""
     for variable in route.events[1:]:
         if variable < 0:
             continue
         is_whole[variable] = is_whole[route.parents[variable]]
-        for link in links_to(trail, route, variable)[: len(trail.links) * is_whole[variable]]:
-            is_whole[variable] &= link >= 0
-        if not splittable[variable] or not (is_whole[variable] or best < 0):
-            continue
-        flows, uppers = (
-            trail.flows[trail.levels[variable, ENTRY_START] :],
-            arcs_of(trail, variable, trail.uppers),
-        )
-        entries, states = (
-            arcs_of(trail, variable, trail.arc_entries),
-            arcs_of(trail, variable, trail.arc_states),
-        )
-        by_state, peak = totals[: buckets.functions.sizes[variable]], max(largest(uppers), -1e300)
-        by_state[:] = 1e-300
-        for arc in range(len(entries)):
+        links = links_to(trail, route, variable)
+        uppers = arcs_of(trail, route.parents[variable], trail.uppers)
+        for arc in range(len(links) * is_whole[variable]):
+            is_whole[variable] &= links[arc] >= 0 or uppers[arc] == -np.inf
+        flows = trail.flows[trail.levels[variable, ENTRY_START] :]
+        entries = arcs_of(trail, variable, trail.arc_entries)
+        states = arcs_of(trail, variable, trail.arc_states)
+        uppers = arcs_of(trail, variable, trail.uppers)
+        by_state = flows_by_state[buckets.functions.state_starts[variable] :]
+        peak = max(largest(uppers), -1e300) if is_whole[variable] else 0.0
+        for arc in range(len(entries) * is_whole[variable]):
             by_state[states[arc]] += flows[entries[arc]] * quick_exp(uppers[arc] - peak)
-        if best < 0 or largest(by_state) / total_of(by_state) < least:
-            best, least = variable, largest(by_state) / total_of(by_state)
-    return best
 
 
 @kernel

@@ -24,6 +24,7 @@ from peakbound_engine.inference.sweep.trail import (
 
 # More than underflow, or the floor in `quick_exp`, can add to a share.
 _UNDERFLOW = 1e-280
+_MOST_SPLITS = 6
 
 
 class _Carver:
@@ -77,6 +78,11 @@ class Effort(NamedTuple):
     log_floor: float
 
 
+class Split(NamedTuple):
+    variable: int
+    shares: list[float]  # Of the cluster's upper bound, by state.
+
+
 class Sweep:
     """A finished sweep. Its logs are off by at most `rounding`."""
 
@@ -104,12 +110,25 @@ class Sweep:
         harvest.follow_heaviest(self._guide.buckets, self._guide.route, self._trail, by_turn)
         return by_turn[np.argsort(self._guide.order)]
 
-    def split_variable(self, splittable: Flags) -> int | None:
+    def splits(self, splittable: Flags) -> list[Split]:
+        """Variables to split the cluster on, those that share its upper bound most evenly first.
+
+        They lie above every dropped entry, which all the new clusters would otherwise count again.
+        If there is none, the highest one that is left has to do.
+        """
         buckets, route, order = self._guide.buckets, self._guide.route, self._guide.order
-        turn = harvest.evenest_split(
-            buckets, route, self._trail, np.append(splittable[order], False)
-        )
-        return None if turn < 0 else int(order[turn])
+        starts, is_whole = buckets.functions.state_starts, np.ones(len(order) + 1, np.bool_)
+        flows = np.full(starts[-1], 1e-300)
+        harvest.flow_by_state(buckets, route, self._trail, is_whole, flows)
+        turns = route.events[route.events >= 0][1:]
+        turns = turns[splittable[order[turns]]]
+        turns = turns[is_whole[turns]] if is_whole[turns].any() else turns[:1]
+        shares = flows / np.repeat(np.add.reduceat(flows, starts[:-1]), buckets.functions.sizes)
+        evenest = turns[np.argsort(np.maximum.reduceat(shares, starts[:-1])[turns], kind="stable")]
+        return [
+            Split(int(order[turn]), shares[starts[turn] : starts[turn + 1]].tolist())
+            for turn in evenest[:_MOST_SPLITS]
+        ]
 
     def log_masses(self) -> tuple[Floats, float]:
         """The part of `log_lower` in each state, and their rounding. Call this last."""
