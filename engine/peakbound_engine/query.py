@@ -8,6 +8,7 @@ from enum import StrEnum
 from peakbound_engine.errors import InvalidQueryError
 
 SMALLEST_MEMORY_LIMIT = 16_000_000
+MOST_EXPLANATIONS = 1000
 
 
 class Task(StrEnum):
@@ -16,6 +17,7 @@ class Task(StrEnum):
     MARGINALS = "marginals"
     EVIDENCE = "evidence"
     MPE = "mpe"
+    MAP = "map"
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,8 @@ class Query:
     """A task, its findings and targets by name, and its budget.
 
     `time_limit` is in seconds. `memory_limit` is in bytes, for all workers together; None leaves
-    it to the machine that runs the query.
+    it to the machine that runs the query. `top` is how many explanations are wanted; with
+    `separate`, each is the best of a different cluster.
     """
 
     task: Task = Task.MARGINALS
@@ -33,6 +36,8 @@ class Query:
     tolerance: float = 1e-4
     memory_limit: int | None = None
     seed: int = 0
+    top: int = 1
+    separate: bool = False
 
     def __post_init__(self) -> None:
         if not 0 < self.time_limit < math.inf:
@@ -49,7 +54,23 @@ class Query:
             )
         if not 0 <= self.seed < 2**63:
             raise InvalidQueryError(f"The seed must be from 0 to 2^63 - 1; got {self.seed}.")
-        if self.targets and self.task is not Task.MARGINALS:
+        if not 1 <= self.top <= MOST_EXPLANATIONS:
             raise InvalidQueryError(
-                f"The task '{self.task}' takes no targets. Drop them, or ask for 'marginals'."
+                f"The number of explanations must be from 1 to {MOST_EXPLANATIONS}; got {self.top}."
+            )
+        self._check_task()
+
+    def _check_task(self) -> None:
+        if self.targets and self.task in (Task.EVIDENCE, Task.MPE):
+            raise InvalidQueryError(
+                f"The task '{self.task}' takes no targets. "
+                "Drop them, or ask for 'marginals' or 'map'."
+            )
+        if not self.targets and self.task is Task.MAP:
+            raise InvalidQueryError(
+                "The task 'map' needs targets. For all variables, ask for 'mpe'."
+            )
+        if (self.top > 1 or self.separate) and self.task not in (Task.MPE, Task.MAP):
+            raise InvalidQueryError(
+                f"The task '{self.task}' gives no explanations to rank. Ask for 'mpe' or 'map'."
             )

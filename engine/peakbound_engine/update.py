@@ -71,10 +71,16 @@ class Marginals(Mapping[str, Mapping[str, Interval]]):
 
 @dataclass(frozen=True)
 class Explanation:
-    """A state for each variable asked for, and its probability jointly with the evidence."""
+    """A state for each variable asked for.
+
+    `log10_probability` is joint with the evidence, and `log10_posterior` is given the evidence.
+    If `proved`, no explanation that is not listed before this one is better.
+    """
 
     assignment: Mapping[str, str]
     log10_probability: Interval
+    log10_posterior: Interval
+    proved: bool
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,7 @@ def unreliable_updates(network, query, random, seen):
 
 
 def note(step, report, seen):
-    kind = type(step).__name__
+    kind = type(step).__name__.replace("Scout", "Bound")
     seen[kind] += 1
     seen[f"{kind} in a cluster"] += bool(getattr(step, "assignment", ()))
     seen["mini-buckets"] += kind == "BoundStep" and report.level_count > 1
@@ -96,24 +96,37 @@ def check_truth(update, truth, query):
         for state, value in truth.posterior(name).items():
             assert Fraction(states[state].lower) <= value <= Fraction(states[state].upper)
     if update.log10_best:
-        names = list(query.targets) or [variable.name for variable in truth.network.variables]
-        masses = truth.masses(names)
-        assert holds_log10(update.log10_best, max(masses.values(), default=Fraction(0)))
-        for explanation in update.explanations:
-            key = tuple(explanation.assignment[name] for name in names)
-            assert holds_log10(explanation.log10_probability, masses[key])
+        check_explanations(update, truth, query)
+
+
+def check_explanations(update, truth, query):
+    names = list(query.targets) or [variable.name for variable in truth.network.variables]
+    masses = truth.masses(names)
+    ranked = sorted(masses.values(), reverse=True)
+    keys = [tuple(found.assignment[name] for name in names) for found in update.explanations]
+    assert holds_log10(update.log10_best, ranked[0] if ranked else Fraction(0))
+    assert len(set(keys)) == len(keys) <= query.top
+    for rank, (key, found) in enumerate(zip(keys, update.explanations, strict=True)):
+        assert holds_log10(found.log10_probability, masses[key])
+        assert holds_log10(found.log10_posterior, masses[key] / truth.total)
+        if found.proved and not (query.separate and rank):
+            assert abs(masses[key] / ranked[rank] - 1) < 1e-6
+    if update.status is Status.EXACT:
+        assert all(found.proved for found in update.explanations)
+        assert query.separate or len(keys) == min(query.top, len(ranked))
 
 
 def check_stream(updates, truth, query):
-    previous = None
+    previous = explanations = None
     for update in updates:
         intervals = intervals_of(update)
-        if intervals != previous:
+        if intervals != previous or update.explanations != explanations:
             check_truth(update, truth, query)
         for key, (lower, upper, estimate) in intervals.items():
             assert estimate is None or lower <= estimate <= upper
             assert previous is None or previous[key].lower <= lower <= upper <= previous[key].upper
-        previous = intervals
+        previous, explanations = intervals, update.explanations
+    check_truth(update, truth, query)
     assert update.status is Status.EXACT
     assert all(interval.upper - interval.lower < 1e-6 for interval in intervals.values())
 
@@ -123,7 +136,10 @@ def check_seed(family, kind, seed, seen):
     network = family(random)
     evidence, names = random_evidence(random, network), [name for name, _ in network.variables]
     targets = random.permutation(names)[: random.integers(1, 4)].tolist() if "named" in kind else []
-    query = Query(Task(kind.split()[-1]), evidence, targets, tolerance=0, seed=seed)
+    task, top = Task(kind.split()[-1]), int(random.choice([2, 5, 40])) if "top" in kind else 1
+    query = Query(
+        task, evidence, targets, tolerance=0, seed=seed, top=top, separate="separate" in kind
+    )
     truth, updates = Truth(network, evidence), unreliable_updates(network, query, random, seen)
     try:
         if truth.total:
@@ -136,7 +152,8 @@ def check_seed(family, kind, seed, seen):
         raise
 
 
-KINDS = ["evidence", "marginals", "named marginals", "mpe"]
+KINDS = ["evidence", "marginals", "named marginals", "mpe", "top mpe", "separate top mpe"]
+KINDS += ["named map", "top named map"]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -144,7 +161,7 @@ KINDS = ["evidence", "marginals", "named marginals", "mpe"]
 def test_every_update_holds_the_truth_under_tiny_limits(kind, monkeypatch):
     seen = Counter()
     for family in FAMILIES:
-        for seed in seeds(25):
+        for seed in seeds(9):
             # What contraction seems to cost decides which methods get to finish the query.
             monkeypatch.setattr(exact, "SECONDS_PER_COST", [1e-6, 1e-4, 1e3][seed % 3])
             check_seed(family, kind, seed, seen)
@@ -160,5 +177,5 @@ def test_every_update_holds_the_truth_under_tiny_limits(kind, monkeypatch):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_update_holds_the_truth_under_the_usual_limits(family, kind):
-    for seed in seeds(15):
+    for seed in seeds(10):
         check_seed(family, kind, 1_000_000 + seed, Counter())

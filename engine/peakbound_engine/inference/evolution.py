@@ -11,7 +11,6 @@ import numpy as np
 
 from peakbound_engine.arrays import Flags, Floats, Integers
 from peakbound_engine.compilation import allocating_kernel
-from peakbound_engine.inference.contract.contraction import Contraction, Slice, lay_out
 from peakbound_engine.inference.graph import (
     Graph,
     Holders,
@@ -25,15 +24,14 @@ from peakbound_engine.inference.graph import (
     values_of,
 )
 from peakbound_engine.inference.logarithms import largest
-from peakbound_engine.inference.plan.anneal import price
-from peakbound_engine.inference.plan.order import min_fill_order
-from peakbound_engine.inference.plan.tree import pair_by_order, try_to_grow
-from peakbound_engine.inference.reduce.rewrite import Renaming, restrict
+from peakbound_engine.inference.problem import Problem
+from peakbound_engine.inference.subproblems import solve_within, span_of, sum_given
 
 POPULATION = 8
-# An operator may cost this much: about what setting it up does.
-OPERATOR_COST = 1e6
 _SMALLEST_NEIGHBOURHOOD = 4
+# The chance that a generation starts from a fresh sample, and that a mutation forces a
+# variable out of its state.
+_NEWCOMER_CHANCE, _KICK_CHANCE = 0.1, 0.5
 
 
 class Island(NamedTuple):
@@ -42,35 +40,6 @@ class Island(NamedTuple):
     members: tuple[Integers, ...] = ()
     fitnesses: tuple[float, ...] = ()
     neighbourhood: float = 32.0
-
-
-class Solved(NamedTuple):
-    """A solve over part of the states, in the numbering of the restricted graph."""
-
-    result: Slice
-    renaming: Renaming
-    rounding: float
-
-
-def solve_within(graph: Graph, allowed: Flags, maximises: bool, cost_limit: float) -> Solved | None:
-    """The exact sum or maximum over the allowed states, unless that costs too much."""
-    small, renaming, rounding = restrict(graph, allowed)
-    count, holders = len(small.sizes), find_holders(small)
-    order = min_fill_order(small, np.zeros(count, np.int64), np.ones(count))
-    tree = try_to_grow(small, holders, pair_by_order(small, holders, order))
-    if tree is None or price(tree, small.sizes.astype(np.float64), 0.25).costs.sum() > cost_limit:
-        return None
-    wanted = np.full(count, not maximises)
-    layout = lay_out(small, tree, np.zeros(count, np.bool_), wanted, maximises)
-    return Solved(Contraction(layout).solve(np.full(count, -1)), renaming, rounding)
-
-
-def span_of(graph: Graph, members: tuple[Integers, ...]) -> Flags:
-    """The states that any of these complete states takes."""
-    allowed = np.zeros(graph.state_starts[-1], np.bool_)
-    for member in members:
-        allowed[graph.state_starts[:-1] + member] = True
-    return allowed
 
 
 @allocating_kernel
@@ -107,9 +76,11 @@ def _grow_neighbourhood(graph: Graph, holders: Holders, table: int, size: int, s
 class Breeder:
     """Evolves one island."""
 
-    def __init__(self, graph: Graph, island: Island, seed: int) -> None:
+    def __init__(self, problem: Problem, island: Island, seed: int) -> None:
+        graph = problem.graph
         # With a fine that outweighs all else, repairing a zero is just another improvement.
         fine = -2 * total_magnitude(graph) - 1
+        self._problem, self._is_mixed = problem, problem.is_mixed
         self._graph = graph._replace(log_values=np.maximum(graph.log_values, fine))
         self._holders = find_holders(graph)
         self._random = np.random.default_rng(seed)
@@ -119,58 +90,82 @@ class Breeder:
     def island(self) -> Island:
         ranking = np.argsort(self._fitnesses)[::-1]
         members = tuple(self._members[index] for index in ranking)
-        return Island(
-            members, tuple(self._fitnesses[index] for index in ranking), self._neighbourhood
+        fitnesses = tuple(self._fitnesses[index] for index in ranking)
+        return Island(members, fitnesses, self._neighbourhood)
+
+    def _fitness(self, states: Integers) -> float:
+        """Where only some variables are maximised, it is their states' mass, if that is cheap."""
+        log_weight = log_weight_of(self._graph, states)[0]
+        solved = (
+            sum_given(self._problem, span_of(self._graph, [states])) if self._is_mixed else None
         )
+        self._is_mixed = solved is not None
+        return log_weight if solved is None else max(log_weight, solved.log_total)
 
     def admit(self, states: Integers) -> None:
         """A newcomer competes with the member most like it, which keeps the niches apart."""
-        fitness = log_weight_of(self._graph, states)[0]
-        distances = [int((member != states).sum()) for member in self._members]
+        fitness, genes = self._fitness(states), self._problem.maximised | self._problem.is_sum
+        distances = [int((member != states)[genes].sum()) for member in self._members]
         if len(self._members) < POPULATION and 0 not in distances:
             self._members.append(states)
             self._fitnesses.append(fitness)
         elif fitness >= self._fitnesses[nearest := int(np.argmin(distances))]:
             self._members[nearest], self._fitnesses[nearest] = states, fitness
 
-    def sample(self, posteriors: Floats) -> Integers:
-        """Draw each variable on its own, sharpened towards its likeliest state."""
-        graph = self._graph
-        scores = 2 * np.log(posteriors + 1e-300) + self._random.gumbel(size=len(posteriors))
-        best = np.repeat(np.maximum.reduceat(scores, graph.state_starts[:-1]), graph.sizes)
-        return self._states_of(scores == best)
-
-    def _states_of(self, taken: Flags) -> Integers:
+    def _best_states(self, scores: Floats) -> Integers:
         starts = self._graph.state_starts[:-1]
-        states: Integers = np.maximum.reduceat(taken * np.arange(len(taken)), starts) - starts
+        is_best = scores == np.repeat(np.maximum.reduceat(scores, starts), self._graph.sizes)
+        states: Integers = np.maximum.reduceat(is_best * np.arange(len(scores)), starts) - starts
         return states
 
-    def _best_within(self, allowed: Flags) -> Integers | None:
-        solved = solve_within(self._graph, allowed, True, OPERATOR_COST)
-        if solved is None or solved.result.peak is None:
-            return None
-        renaming = solved.renaming
-        # The two entries at the end are for CERTAIN and IMPOSSIBLE.
-        taken = np.zeros(renaming.state_starts[-1] + 2, np.bool_)
-        taken[renaming.state_starts[:-1] + solved.result.peak] = taken[-2] = True
-        return self._states_of(taken[renaming.states])
+    def _sample(self, posteriors: Floats) -> Integers:
+        """Draw each variable on its own, sharpened towards its likeliest state."""
+        noise = self._random.gumbel(size=len(posteriors))
+        return self._best_states(2 * np.log(posteriors + 1e-300) + noise)
 
-    def improve(self, states: Integers) -> Integers:
+    def _best_within(self, allowed: Flags) -> Integers | None:
+        """The best complete state. Or, half the time for a marginal MAP, each target's likeliest."""
+        if self._is_mixed and self._random.random() < 0.5:
+            solved = sum_given(self._problem, allowed)
+            if solved is not None and solved.log_total > -math.inf:
+                return self._best_states(solved.scores)
+        solved = solve_within(self._graph, allowed, True)
+        return None if solved is None else self._best_states(solved.scores)
+
+    def _mutate(self, states: Integers, kicks: bool) -> Integers:
         """Re-solve a neighbourhood of a table that is doing badly, as large as is affordable."""
-        graph = self._graph
+        graph, random = self._graph, self._random
         regrets = _regrets(graph, states)[1:]
-        chances = np.cumsum(regrets + regrets.mean() / 4 + 1e-9)
-        table = 1 + int(np.searchsorted(chances, self._random.random() * chances[-1]))
-        size, seed = math.ceil(self._neighbourhood), int(self._random.integers(2**32))
+        chances = np.cumsum(regrets + np.median(regrets) / 4 + 1e-9)
+        table = 1 + int(np.searchsorted(chances, random.random() * chances[-1]))
+        size, seed = math.ceil(self._neighbourhood), int(random.integers(2**32))
         free = _grow_neighbourhood(graph, self._holders, table, size, seed)
-        better = self._best_within(np.repeat(free, graph.sizes) | span_of(graph, (states,)))
-        resized = self._neighbourhood * (0.8 if better is None else 1.05)
+        allowed = np.repeat(free, graph.sizes) | span_of(graph, [states])
+        if kicks:
+            variable = graph.scopes[random.integers(*graph.scope_starts[table : table + 2])]
+            allowed[graph.state_starts[variable] + states[variable]] = not free[variable]
+        better = self._best_within(allowed)
+        resized = self._neighbourhood * (0.8 if better is None else 1.07)
         self._neighbourhood = min(max(resized, _SMALLEST_NEIGHBOURHOOD), len(states))
         return states if better is None else better
 
-    def breed(self) -> None:
-        """One generation: cross two members, mutate the child, and let it compete."""
-        first, second = self._random.permutation(len(self._members))[[0, -1]]
-        parents = (self._members[first], self._members[second])
-        child = self._best_within(span_of(self._graph, parents))
-        self.admit(self.improve(parents[0] if child is None else child))
+    def _cross(self, first: Integers, second: Integers) -> Integers:
+        child = self._best_within(span_of(self._graph, [first, second]))
+        return first if child is None else child
+
+    def breed(self, posteriors: Floats) -> None:
+        """One generation: mutate a member or a newcomer, cross it with another, let it compete."""
+        random, count = self._random, len(self._members)
+        if not count or random.random() < _NEWCOMER_CHANCE:
+            child = self._mutate(self._sample(posteriors), False)
+        else:
+            # The better of two, so that effort leans to the best without starving the rest.
+            parent = self._members[
+                max(random.integers(count, size=2), key=self._fitnesses.__getitem__)
+            ]
+            child = self._mutate(parent, False)
+            if random.random() < _KICK_CHANCE and np.array_equal(child, parent):
+                child = self._mutate(self._mutate(parent, True), False)
+        self.admit(child)
+        if count > 1:
+            self.admit(self._cross(child, self._members[random.integers(count)]))

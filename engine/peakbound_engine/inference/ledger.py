@@ -27,13 +27,15 @@ class Report(NamedTuple):
     """Bounds on the log of one cluster's mass, or for explanations on that of its best state.
 
     They are already widened by `rounding`. `log_masses` are lower bounds for each state.
+    `others` bounds every explanation but those among `peaks` whose value is exact.
     """
 
     lower: float = -math.inf
     upper: float = math.inf
     rounding: float = 0.0
     log_masses: Floats | None = None
-    peak: Peak | None = None
+    peaks: tuple[Peak, ...] = ()
+    others: float = math.inf
 
 
 def widened(
@@ -42,14 +44,14 @@ def widened(
     upper: float,
     rounding: float,
     log_masses: Floats | None = None,
-    peak: Peak | None = None,
+    peaks: tuple[Peak, ...] = (),
 ) -> Report:
     """The report of a method that is off by at most `rounding` on the reduced problem."""
     rounding += problem.rounding
     if log_masses is not None:
         log_masses = _all_rounded_down(log_masses - rounding, 4)
     return Report(
-        rounded_down(lower, rounding), rounded_up(upper, rounding), rounding, log_masses, peak
+        rounded_down(lower, rounding), rounded_up(upper, rounding), rounding, log_masses, peaks
     )
 
 
@@ -66,11 +68,15 @@ class Cluster:
     lower: float = -math.inf
     upper: float = math.inf
     log_masses: Floats | None = None
+    others: float = math.inf
     children: list["Cluster"] = field(default_factory=list)
 
-    def narrow(self, lower: float, upper: float, log_masses: Floats | None) -> None:
+    def narrow(
+        self, lower: float, upper: float, log_masses: Floats | None, others: float = math.inf
+    ) -> None:
         # Two lower bounds on one cluster may count the same states, so they are never added.
         self.lower, self.upper = max(self.lower, lower), min(self.upper, upper)
+        self.others = min(self.others, others, self.upper)
         if log_masses is not None:
             known = self.log_masses
             self.log_masses = log_masses if known is None else np.maximum(known, log_masses)
@@ -92,16 +98,22 @@ class Ledger:
     def __init__(self, problem: Problem) -> None:
         self._problem, self._sums = problem, problem.is_sum
         self.whole = Cluster()
-        self.best_peak: Peak | None = None
+        self.peaks: list[Peak] = []  # The best that are known, best first, and all different.
+        self._distinguishing = problem.distinguishing
         self.rounding = problem.rounding
 
     def new_tree(self) -> Cluster:
-        return Cluster(upper=self.whole.upper)
+        return Cluster(upper=self.whole.upper, others=self.whole.others)
 
     def split(self, cluster: Cluster, variable: int) -> list[Cluster]:
         """Under a maximum, only a maximised variable may be split on."""
         cluster.children = [
-            Cluster((*cluster.assignment, (variable, state)), cluster, upper=cluster.upper)
+            Cluster(
+                (*cluster.assignment, (variable, state)),
+                cluster,
+                upper=cluster.upper,
+                others=cluster.others,
+            )
             for state in range(self._problem.graph.sizes[variable])
         ]
         return cluster.children
@@ -109,21 +121,41 @@ class Ledger:
     def record(self, report: Report, cluster: Cluster | None = None) -> None:
         """Take in a report on a cluster or, by default, on the whole problem."""
         root = cluster = cluster or self.whole
-        cluster.narrow(report.lower, report.upper, report.log_masses)
+        cluster.narrow(report.lower, report.upper, report.log_masses, report.others)
         for root in cluster.lineage():
             if root.children:
                 self._take_from_children(root)
-        self.whole.narrow(root.lower, root.upper, root.log_masses)
+        self.whole.narrow(root.lower, root.upper, root.log_masses, root.others)
         self.rounding = max(self.rounding, report.rounding)
-        if report.peak and report.peak.lower > (
-            self.best_peak.lower if self.best_peak else -math.inf
-        ):
-            self.best_peak = report.peak
+        if report.peaks:
+            self._take_peaks(report.peaks)
+
+    def _take_peaks(self, peaks: tuple[Peak, ...]) -> None:
+        by_key: dict[bytes, Peak] = {}
+        for peak in sorted([*self.peaks, *peaks], key=lambda peak: -peak.lower):
+            key = peak.states[self._distinguishing].tobytes()
+            known = by_key.setdefault(key, peak)
+            if (known.states == peak.states)[self._problem.maximised].all() and not self._sums:
+                by_key[key] = known._replace(upper=min(known.upper, peak.upper))
+        self.peaks = [peak for peak in by_key.values() if peak.lower > -math.inf][
+            : self._problem.top
+        ]
+
+    @property
+    def best_peak(self) -> Peak | None:
+        return self.peaks[0] if self.peaks else None
+
+    @property
+    def log_to_beat(self) -> float:
+        """An explanation below this is not among those that are wanted."""
+        return self.peaks[-1].lower if len(self.peaks) == self._problem.top else -math.inf
 
     def _take_from_children(self, cluster: Cluster) -> None:
         lowers, uppers = np.array([(child.lower, child.upper) for child in cluster.children]).T
         if not self._sums:
-            cluster.narrow(lowers.max(), uppers.max(), None)
+            cluster.narrow(
+                lowers.max(), uppers.max(), None, max(child.others for child in cluster.children)
+            )
             return
         lower, upper = float(np.logaddexp.reduce(lowers)), float(np.logaddexp.reduce(uppers))
         for _ in cluster.children[::2]:
@@ -136,7 +168,8 @@ class Ledger:
 
     def allowance(self) -> float:
         """A gap no larger than this is rounding: the reports', and that of adding them up."""
-        scale = abs(self.whole.upper) + 2 if math.isfinite(self.whole.upper) else 0.0
+        ends = [self.whole.upper, self.peaks[-1].lower if self.peaks and not self._sums else 0.0]
+        scale = max(abs(end) + 2 for end in ends if math.isfinite(end))
         return 8 * self.rounding + 2048 * EPSILON * scale
 
     def posteriors(self) -> tuple[Floats, Floats]:

@@ -45,6 +45,24 @@ class Problem:
     variables: Integers
     # Whether the total is that of the question, or only in proportion to it.
     keeps_mass: bool = True
+    # How many explanations are wanted, and the variables in which they must differ if not in any.
+    top: int = 1
+    backbone: tuple[int, ...] = ()
+
+    @property
+    def distinguishing(self) -> Flags:
+        return (
+            np.isin(np.arange(len(self.wanted)), self.backbone) if self.backbone else self.maximised
+        )
+
+    @property
+    def stages(self) -> Integers:
+        """No variable may be eliminated before one of an earlier stage."""
+        return self.maximised.astype(np.int64) + self.distinguishing
+
+    @property
+    def has_stages(self) -> bool:
+        return self.is_mixed or bool(self.backbone)
 
     @property
     def is_sum(self) -> bool:
@@ -130,6 +148,17 @@ class Problem:
         hosts[1:][~kept[graph.scopes[graph.scope_starts[1:-1]]]] = DROPPED
         smaller = self.rewritten(first_state_unless(graph, kept), hosts=hosts)
         return replace(smaller, keeps_mass=False)
+
+    def with_separate_clusters(self) -> Self:
+        """Let each cluster give one explanation. The backbone is the most connected variables."""
+        graph = self.graph
+        neighbours = np.repeat(np.diff(graph.scope_starts) - 1, np.diff(graph.scope_starts))
+        degrees = np.bincount(graph.scopes, neighbours, len(graph.sizes))
+        hubs = np.argsort(-degrees, kind="stable")
+        hubs = hubs[self.maximised[hubs]]
+        # Twice as many clusters as explanations, since some clusters are empty.
+        count = np.searchsorted(np.log(graph.sizes[hubs]).cumsum(), np.log(2 * self.top) - 1e-9) + 1
+        return replace(self, backbone=tuple(hubs[:count].tolist()))
 
 
 def first_state_unless(graph: Graph, kept: Flags) -> Flags:

@@ -44,7 +44,7 @@ def rehearse_exact_methods() -> None:
     start = Planner(problem.value, 0, workspace.stop).greedy(1)
     plan = PlanStep(problem, start, 1, _BYTES, np.inf, 0).run(workspace)
     ContractStep(problem, Shared(plan), ()).run(workspace)
-    EvolveStep(problem, Island(), (), np.ones(3 * _SIZE), 0, 0).run(workspace)
+    EvolveStep(problem, Island(), (), np.ones(3 * _SIZE), 1, 0).run(workspace)
     inputs = np.arange(1)
     Circuit(Blueprint(question.model, inputs, inputs), False).answer(np.zeros((1, 1), np.int32))
 

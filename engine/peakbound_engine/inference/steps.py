@@ -11,32 +11,20 @@ from numpy.typing import NDArray
 from peakbound_engine.arrays import Floats, Integers
 from peakbound_engine.inference.bound.guide import Guide, Tuner
 from peakbound_engine.inference.contract.contraction import Contraction
-from peakbound_engine.inference.evolution import (
-    OPERATOR_COST,
-    Breeder,
-    Island,
-    solve_within,
-    span_of,
-)
-from peakbound_engine.inference.graph import find_holders, log_weight_of
-from peakbound_engine.inference.ledger import Assignment, Peak, Report, widened
+from peakbound_engine.inference.evolution import Breeder, Island
+from peakbound_engine.inference.graph import find_holders
+from peakbound_engine.inference.ledger import Assignment, Report, widened
 from peakbound_engine.inference.logarithms import EPSILON
 from peakbound_engine.inference.plan.planner import Plan, Planner, layout_of
 from peakbound_engine.inference.plan.tree import grow_tree
 from peakbound_engine.inference.problem import Problem
 from peakbound_engine.inference.propagation import Estimate
+from peakbound_engine.inference.subproblems import mass_of_span, weigh
 from peakbound_engine.inference.sweep.descent import Orders
 from peakbound_engine.inference.sweep.sweeper import Effort, Split, Sweep, states_by_turn
 from peakbound_engine.work import Shared, Workspace
 
 _SCOUT_ROUNDS = 100
-
-
-def peak_of(problem: Problem, states: Integers) -> Peak:
-    """Weigh a complete state afresh, from the tables."""
-    log_weight, partial_sums = log_weight_of(problem.graph, states)
-    rounding = EPSILON * partial_sums if log_weight > -math.inf else 0.0
-    return Peak(states, *widened(problem, log_weight, log_weight, rounding)[:2])
 
 
 @dataclass(frozen=True)
@@ -91,11 +79,11 @@ class ContractStep:
         if best.log_total == -math.inf:
             return Report(upper=-math.inf)
         if best.peak is not None:
-            peak = peak_of(problem, best.peak)
+            peak = weigh(problem, best.peak)
             report = widened(
                 problem, best.log_total, best.log_total, rounding + peak.upper - peak.lower
             )
-            return report._replace(lower=peak.lower, peak=peak)
+            return report._replace(lower=peak.lower, peaks=(peak,))
         log_total = float(np.logaddexp.reduce([result.log_total for result in slices]))
         known = [result.log_masses for result in slices if result.log_masses is not None]
         log_masses = np.logaddexp.reduce(known) if problem.wanted.any() else None
@@ -214,21 +202,39 @@ class SweepStep:
             np.ones(len(problem.wanted), np.bool_) if problem.is_sum else problem.maximised.copy()
         )
         splittable[[variable for variable, _ in self.assignment]] = False
-        splits, states = sweep.splits(splittable), sweep.peak()
+        splits = sweep.splits(splittable)
+        if not problem.is_sum:
+            return Swept(_explanations_from(problem, sweep), sweep.effort, splits)
+        found = sweep.ranked(problem.distinguishing, 1)
+        peaks = tuple(weigh(problem, states) for _, states in found if states is not None)
         log_masses, rounding = None, sweep.rounding
-        if problem.wanted.any() and states is not None:
+        if problem.wanted.any() and peaks:
             log_masses, rounding = sweep.log_masses()
-        report = widened(problem, sweep.log_lower, sweep.log_upper, rounding, log_masses)
-        if states is not None:
-            peak = (
-                Peak(states, report.lower, math.inf)
-                if problem.is_mixed
-                else peak_of(problem, states)
-            )
-            report = report._replace(
-                peak=peak, lower=report.lower if problem.is_sum else peak.lower
-            )
+        report = widened(problem, sweep.log_lower, sweep.log_upper, rounding, log_masses, peaks)
         return Swept(report, sweep.effort, splits)
+
+
+def _explanations_from(problem: Problem, sweep: Sweep) -> Report:
+    distinguishing, peaks, rounding = problem.distinguishing, {}, 2 * sweep.rounding
+    for log_value, states in sweep.ranked(distinguishing, problem.top):
+        assert states is not None
+        peak = weigh(problem, states)
+        lower = max(peak.lower, widened(problem, log_value, math.inf, rounding).lower)
+        peaks[states[distinguishing].tobytes()] = (
+            peak._replace(lower=lower) if problem.is_mixed else peak
+        )
+    report = widened(problem, -math.inf, sweep.log_upper, rounding)
+    others = report.upper
+    if problem.top > 1:
+        others = -math.inf
+        for log_value, states in sweep.ranked(distinguishing, problem.top + 1, by_upper=True):
+            upper = widened(problem, log_value, log_value, rounding).upper
+            peak = None if states is None else peaks.get(states[distinguishing].tobytes())
+            if peak is None or upper > peak.lower + 4 * report.rounding:
+                others = upper
+                break
+    lower = max((peak.lower for peak in peaks.values()), default=-math.inf)
+    return report._replace(lower=lower, peaks=tuple(peaks.values()), others=others)
 
 
 @dataclass(frozen=True)
@@ -263,33 +269,15 @@ class EvolveStep:
 
     def run(self, workspace: Workspace) -> Evolved:
         problem = self.problem.value
-        breeder = Breeder(problem.graph, self.island, self.seed)
+        breeder = Breeder(problem, self.island, self.seed)
         for migrant in self.migrants:
             breeder.admit(migrant)
-        breeder.admit(breeder.improve(breeder.sample(self.posteriors)))
         for _ in range(self.generations):
             workspace.raise_if_stopped()
-            breeder.breed()
+            breeder.breed(self.posteriors)
         island = breeder.island()
-        peak = peak_of(problem, island.members[0])
         if problem.is_sum:
-            return Evolved(island, _mass_of_span(problem, island, peak))
-        return Evolved(island, Report(peak.lower, rounding=problem.rounding, peak=peak))
-
-
-def _mass_of_span(problem: Problem, island: Island, peak: Peak) -> Report:
-    """The best members and all their crosses are states too, so their mass is a lower bound."""
-    count, solved = len(island.members), None
-    while solved is None:
-        allowed = span_of(problem.graph, island.members[:count])
-        solved = solve_within(
-            problem.graph, allowed, False, 4 * OPERATOR_COST if count > 1 else math.inf
-        )
-        count //= 2
-    result, renaming, rounding = solved
-    if result.log_masses is None:
-        return Report()
-    # The two entries at the end are for CERTAIN and IMPOSSIBLE.
-    log_masses = np.append(result.log_masses, [result.log_total, -np.inf])[renaming.states]
-    rounding += result.rounding
-    return widened(problem, result.log_total, math.inf, rounding, log_masses, peak)
+            return Evolved(island, mass_of_span(problem, island.members))
+        peaks = tuple(weigh(problem, member) for member in island.members[: problem.top])
+        lower = max(peak.lower for peak in peaks)
+        return Evolved(island, Report(lower, rounding=problem.rounding, peaks=peaks))

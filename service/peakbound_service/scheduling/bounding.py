@@ -33,7 +33,8 @@ class Guides:
         self._ledger.record(tuned.report)
         best = self.best.report.upper if self.best else math.inf
         gap = min(best - self._ledger.whole.lower, 10.0)
-        if tuned.report.upper < best - _LEAST_GAIN * gap:
+        is_finer = self.best is not None and tuned.bits > self.best.bits
+        if tuned.report.upper < best - _LEAST_GAIN * gap + is_finer * self._ledger.allowance():
             self.best = tuned
 
 

@@ -37,7 +37,7 @@ class Planning:
     @property
     def seconds_needed(self) -> float:
         """Roughly what an exact answer would take with the best plan so far."""
-        if self._problem.value.is_mixed:
+        if self._problem.value.has_stages:
             return math.inf
         passes = 3 if self._problem.value.wanted.any() else 1
         cost = self.best.cost if self.best.cost < math.inf else passes * self.best.tree_cost
@@ -47,7 +47,7 @@ class Planning:
         longest = min(_LONGEST_PLAN_SECONDS, self._budget.seconds_left / 4)
         growth = _ROUNDS_GROWTH ** min(self._started * 2 / max(2, self._budget.worker_count), 60)
         rounds = math.ceil(min(_FIRST_ROUNDS * growth, longest / self._seconds_per_round))
-        refines = self._started % 2 == 0 and not self._problem.value.is_mixed
+        refines = self._started % 2 == 0 and not self._problem.value.has_stages
         self._started += 1
         step = PlanStep(
             self._problem,

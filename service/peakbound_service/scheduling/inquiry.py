@@ -15,9 +15,15 @@ from peakbound_service.scheduling.groups import Group
 from peakbound_service.scheduling.jobs import Budget, Job, share_out
 from peakbound_service.scheduling.solver import Solver
 
-LOG_TEN = math.log(10)
+_LOG_TEN = math.log(10)
 # Gates that fit their tables to within this, all together, leave an answer exact.
 _EXACT_MISFIT = 1e-7
+
+
+def log10_interval(lower: float, upper: float, is_probability: bool) -> Interval:
+    """From natural logs. Every operation is monotone, so narrower bounds never come out wider."""
+    upper = rounded_up(upper / _LOG_TEN)
+    return Interval(rounded_down(lower / _LOG_TEN), min(upper, 0.0) if is_probability else upper)
 
 
 class Inquiry:
@@ -91,14 +97,16 @@ class Inquiry:
         misfit = sum(found.misfit for found in self.question.found_gates)
         return Status.EXACT if self._is_exact() and misfit <= _EXACT_MISFIT else Status.CONVERGED
 
+    @property
+    def log_bounds(self) -> tuple[float, float]:
+        return self._lower, self._upper
+
     def _log10_total(self, estimate: float | None = None) -> Interval:
-        """Narrower bounds never give a wider interval: every operation here is monotone."""
-        lower, upper = rounded_down(self._lower / LOG_TEN), rounded_up(self._upper / LOG_TEN)
-        upper = min(upper, 0.0) if self._network.normalised else upper
-        return Interval(
-            lower,
-            upper,
-            None if estimate is None else min(max(float(estimate) / LOG_TEN, lower), upper),
+        interval = log10_interval(self._lower, self._upper, self._network.normalised)
+        if estimate is None:
+            return interval
+        return interval._replace(
+            estimate=min(max(float(estimate) / _LOG_TEN, interval.lower), interval.upper)
         )
 
     def _log10_evidence(self) -> Interval:

@@ -37,5 +37,9 @@ def open_inquiry(network: Network, query: Query, budget: Budget) -> Inquiry:
         return MarginalsInquiry(
             network, question, query.tolerance, budget, targets_of(network, query)
         )
-    kind = Inquiry if query.task is Task.EVIDENCE else ExplanationInquiry
-    return kind(network, question, query.tolerance, budget)
+    if query.task is Task.EVIDENCE:
+        return Inquiry(network, question, query.tolerance, budget)
+    targets = (
+        targets_of(network, query) if query.task is Task.MAP else np.arange(len(network.sizes))
+    )
+    return ExplanationInquiry(network, question, query, budget, targets)

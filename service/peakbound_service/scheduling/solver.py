@@ -129,7 +129,7 @@ class Solver:
     def commits_to_contraction(self, seconds_spent: float) -> bool:
         """Whether all workers should now contract, given the time spent on the same answer."""
         planning, is_better = self.planning, self._has_better_plan()
-        if is_better and planning.best.cost == math.inf:
+        if (is_better and planning.best.cost == math.inf) or self.is_exact:
             return False
         needed, left = self.seconds_needed, self._budget.worker_seconds_left
         is_last_chance = needed > left / 2 and seconds_spent > left / 8
@@ -147,7 +147,14 @@ class Solver:
         assert self._contracting is not None
         whole = self.ledger.whole
         is_close = whole.upper - whole.lower < _CLOSE_GAP and self.seconds_needed > 1
-        return share_out([(self._contracting, 1.0), (self._sweeping, 0.7 if is_close else 0.0)])
+        sources: list[tuple[Source, float]] = [
+            (self._contracting, 1.0),
+            (self._sweeping, 0.7 * is_close),
+        ]
+        if not self.problem.is_sum and self.seconds_needed > 0.2:
+            # Contraction gives nothing until it ends, and a good explanation is wanted at once.
+            sources = [(self._contracting, 1.5), *self._weights()[1:]]
+        return share_out(sources)
 
     def next_job(self) -> Job | None:
         return share_out(self._weights())
@@ -161,7 +168,7 @@ class Solver:
         bits_to_gain = 4 + (
             self.planning.bits_gained if self.planning.account.seconds > 0.02 else 8
         )
-        planning = 1.0 if bits_beyond < bits_to_gain else 0.02
+        planning = 1.0 if bits_beyond < bits_to_gain and not self.is_exact else 0.02
         search = (
             0.1 if self.seconds_needed < 2 and sums else 0.3 if planning == 1 and gap > 5 else 0.7
         )
@@ -178,7 +185,7 @@ class Solver:
             weights.append((self._bounding, search * (1.0 if gap > 1 else 0.5)))
         if sums and gap > _SMALL_GAP and bits_beyond > 0:
             weights.append((self._sampling, search * (0.1 if gap > 1 else 0.03)))
-        if not self.problem.is_mixed and (not sums or self._scouting.best):
+        if (not sums or self._scouting.best) and len(self.problem.wanted):
             weights.append(
                 (self._evolving, search * (1.0 if not sums else 0.2 if gap == math.inf else 0.005))
             )

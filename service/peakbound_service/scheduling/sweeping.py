@@ -28,6 +28,7 @@ class _Lead:
     """A cluster that is still open, and what its next sweep should be like."""
 
     cluster: Cluster
+    sums: bool
     beam: float
     entry_count: float
     log_floor: float = -math.inf
@@ -36,6 +37,8 @@ class _Lead:
     @property
     def log_doubt(self) -> float:
         lower, upper = self.cluster.lower, self.cluster.upper
+        if not self.sums:
+            return self.cluster.others
         return upper + math.log(-math.expm1(lower - upper)) if lower < upper else -math.inf
 
 
@@ -66,14 +69,16 @@ class Sweeping:
         )
         beam = max(FIRST_BEAM, entry_count / tuned.level_count)
         self._tuned = tuned
-        self._leads = [_Lead(self._ledger.new_tree(), beam, beam * tuned.level_count)]
+        self._leads = [_Lead(self._ledger.new_tree(), self._sums, beam, beam * tuned.level_count)]
 
     def _most_entries(self, tuned: Tuned) -> float:
         return 0.7 * self.block_bytes / tuned.bytes_per_entry
 
     def _is_open(self, lead: _Lead) -> bool:
-        known = lead.cluster.lower if self._sums else self._ledger.whole.lower
-        return lead.cluster.upper > known + self._ledger.allowance() / 2
+        cluster, allowance = lead.cluster, self._ledger.allowance()
+        if self._sums:
+            return cluster.upper > cluster.lower + allowance / 2
+        return cluster.others > self._ledger.log_to_beat + allowance / 2
 
     def next_job(self) -> Job | None:
         tuned = self._guides.best
@@ -90,7 +95,7 @@ class Sweeping:
         # The last sweep shrinks to end before the deadline.
         seconds = lead.entry_count * self.seconds_per_entry
         part = min(1.0, 0.8 * self._budget.seconds_left / seconds)
-        whole, peak = self._ledger.whole, self._ledger.best_peak
+        peak = self._ledger.best_peak
         step = SweepStep(
             self._problem,
             tuned.guide,
@@ -99,7 +104,7 @@ class Sweeping:
             self.block_bytes,
             peak.states if peak else None,
             lead.log_floor,
-            -math.inf if self._sums else whole.lower,
+            -math.inf if self._sums else self._ledger.log_to_beat,
         )
         return Job(
             step,
@@ -141,7 +146,13 @@ class Sweeping:
         for child, share in [*parts, (cluster, weight)]:
             scale = min(max(2 * share, 1 / 8), 1.0)
             self._leads.append(
-                _Lead(child, max(1.0, lead.beam * scale), lead.entry_count * scale, lead.log_floor)
+                _Lead(
+                    child,
+                    self._sums,
+                    max(1.0, lead.beam * scale),
+                    lead.entry_count * scale,
+                    lead.log_floor,
+                )
             )
 
     def _is_outstanding(self, lead: _Lead) -> bool:

@@ -11,9 +11,11 @@ from peakbound_engine.inference.graph import Graph, scope_of, table_count
 
 # More than any fill, so that a variable never goes before one of an earlier stage.
 _STAGE_GAP = 2.0**32
-# Joining a clique takes time cubic in its size. After one this large, exact inference is out of
+# Joining a clique takes time cubic in its size. After one this large, or this many
+# edges, exact inference is out of
 # reach anyway, and the rest go by the scores that they have.
 _LARGEST_CLIQUE = 128
+_EDGES_IN_A_HURRY, _EDGES_WHEN_PATIENT = 10_000, 100_000
 
 
 class _Neighbourhoods(NamedTuple):
@@ -21,7 +23,7 @@ class _Neighbourhoods(NamedTuple):
 
     # Each variable's neighbours lie in `pool`, and move to its free end when they outgrow a run.
     pool: Integers
-    pool_used: Integers
+    pool_used: Integers  # Two counts: of the pool's entries in use, and of the edges.
     starts: Integers
     lengths: Integers
     capacities: Integers
@@ -122,7 +124,9 @@ def _join_all(around: _Neighbourhoods, clique: Integers, size_weight: float) -> 
 
 
 @allocating_kernel
-def _eliminate(graph: Graph, around: _Neighbourhoods, size_weight: float, order: Integers) -> bool:
+def _eliminate(
+    graph: Graph, around: _Neighbourhoods, size_weight: float, most_edges: int, order: Integers
+) -> bool:
     count = len(order)
     for match in range(2 * count - 1, 0, -1):
         around.winners[match] = match - count if match >= count else around.winners[2 * match]
@@ -137,7 +141,7 @@ def _eliminate(graph: Graph, around: _Neighbourhoods, size_weight: float, order:
         clique = room[: around.degrees[variable]]
         for index, neighbour in enumerate(_live_neighbours(around, variable)):
             clique[index] = neighbour
-        is_past_caring |= len(clique) > _LARGEST_CLIQUE
+        is_past_caring |= len(clique) > _LARGEST_CLIQUE or around.pool_used[1] > most_edges
         if not is_past_caring and not _join_all(around, clique, size_weight):
             return False
         around.degrees[variable] = -1
@@ -154,12 +158,17 @@ def _eliminate(graph: Graph, around: _Neighbourhoods, size_weight: float, order:
 
 
 def min_fill_order(
-    graph: Graph, stages: Integers, jitters: Floats, size_weight: float = 1e-3
+    graph: Graph,
+    stages: Integers,
+    jitters: Floats,
+    size_weight: float = 1e-3,
+    is_patient: bool = True,
 ) -> Integers:
     """Eliminate stage by stage. `jitters` scale the scores, so that restarts differ."""
     count = len(graph.sizes)
     order = np.zeros(count, np.int64)
     log_sizes = np.log2(graph.sizes)
+    most_edges = (_EDGES_WHEN_PATIENT if is_patient else _EDGES_IN_A_HURRY) + 4 * len(graph.scopes)
     edge_room = 2 ** math.ceil(math.log2(16 * len(graph.scopes) + 64))
     while True:
         starts, lengths, capacities, degrees, fills = np.zeros((5, count), np.int64)
@@ -179,6 +188,6 @@ def min_fill_order(
             np.full(count, np.inf),
             np.zeros(2 * count, np.int64),
         )
-        if _eliminate(graph, around, size_weight, order):
+        if _eliminate(graph, around, size_weight, most_edges, order):
             return order
         edge_room *= 4

@@ -27,7 +27,7 @@ from peakbound_engine.inference.plan.tree import (
 from peakbound_engine.inference.problem import Problem
 
 # Costs are in the unit of `anneal`, a few nanoseconds.
-SUM_OPERATION, _MAXIMUM_OPERATION, _PRODUCT_OVERHEAD = 0.03, 0.15, 80.0
+SUM_OPERATION, _MAXIMUM_OPERATION, _PRODUCT_OVERHEAD = 0.03, 0.25, 80.0
 # Nobody waits for this, so slicing such a tree would be wasted.
 _OUT_OF_REACH = 2.0**44
 # A slice this long still lets workers share the job evenly.
@@ -89,7 +89,7 @@ class Planner:
     def greedy(self, tries: int) -> Plan:
         """The best of some min-fill orders. All sum before they maximise."""
         problem, count = self._problem, len(self._sizes)
-        last = problem.maximised * _LAST_STAGE
+        last = problem.stages * _LAST_STAGE
         stagings = [last + _gate_stages(problem), last] if problem.cause_ranks.any() else [last]
         plans = []
         for attempt in range(tries):
@@ -100,7 +100,9 @@ class Planner:
                 size_weight = random.choice([1e-3, 1.0, 4.0])
             stages = stagings[attempt % len(stagings)]
             plans.append(
-                self._plan_by_order(min_fill_order(problem.graph, stages, jitters, size_weight))
+                self._plan_by_order(
+                    min_fill_order(problem.graph, stages, jitters, size_weight, tries > 1)
+                )
             )
             if self._stop[0]:
                 break
@@ -124,8 +126,8 @@ class Planner:
         terms = -posteriors * np.log(posteriors + 1e-300)
         entropies = np.add.reduceat(terms, problem.graph.state_starts[:-1]).clip(0.0) + 0.05
         jitters = entropies ** -random.uniform(0.1, 0.9) * random.lognormal(0, 0.05, len(entropies))
-        order = min_fill_order(problem.graph, problem.maximised * _LAST_STAGE, jitters)
-        if problem.is_mixed or random.random() < 0.4:
+        order = min_fill_order(problem.graph, problem.stages * _LAST_STAGE, jitters)
+        if problem.has_stages or random.random() < 0.4:
             return order
         log_sizes, share = np.log(self._sizes), random.uniform(0.0, 0.8)
         sizes = np.exp(
@@ -142,8 +144,8 @@ class Planner:
         return self._grow(sorted_children(tree, prices.entries))
 
     def annealed(self, start: Plan, rounds: int, first_coldness: float) -> Plan:
-        """Rotations ignore which variables are maximised, so a mixed problem keeps its plan."""
-        if self._problem.is_mixed or start.tree_cost == math.inf:
+        """Rotations ignore stages, so a problem that has them keeps its plan."""
+        if self._problem.has_stages or start.tree_cost == math.inf:
             return start
         tree = self._anneal(
             self._grow(start.children), self._sizes, _cooling(first_coldness, rounds)
@@ -154,7 +156,7 @@ class Planner:
 
     def sliced(self, plan: Plan, byte_limit: int, rounds: int) -> Plan:
         """Choose a backbone so that a slice fits in memory, annealing `rounds` after each choice."""
-        if self._problem.is_mixed or plan.tree_cost > _OUT_OF_REACH:
+        if self._problem.has_stages or plan.tree_cost > _OUT_OF_REACH:
             return plan
         tree, sizes = self._grow(plan.children), self._sizes.copy()
         slice_count, backbone = 1.0, list[int]()
@@ -181,6 +183,7 @@ class Planner:
         cost = prices.costs.sum() * (3 if self._problem.wanted.any() else 1)
         return bool(
             prices.entries.max() > min(byte_limit / 8, LARGEST_TABLE / 4)
+            or (cost > 16 * _LONGEST_SLICE and overhead < 1.9)
             or (cost > _LONGEST_SLICE and overhead < _WORST_OVERHEAD)
             or (alive > _BULKY_ENTRIES and overhead < _FAIR_OVERHEAD)
             or ((alive > _CACHED_ENTRIES or cost > _SHORT_SLICE) and overhead < _FREE_OVERHEAD)

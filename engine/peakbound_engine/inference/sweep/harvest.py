@@ -1,9 +1,9 @@
-"""Reads more than the two bounds from a finished sweep: masses by state, a peak, where to split."""
+"""Reads more than the two bounds from a finished sweep: masses by state, and where to split."""
 
 import numpy as np
 
-from peakbound_engine.arrays import Flags, Floats, Integers
-from peakbound_engine.compilation import allocating_kernel, kernel, routine
+from peakbound_engine.arrays import Flags, Floats
+from peakbound_engine.compilation import kernel, routine
 from peakbound_engine.inference.bound.buckets import Buckets
 from peakbound_engine.inference.bound.messages import (
     Desk,
@@ -13,7 +13,6 @@ from peakbound_engine.inference.bound.messages import (
     pass_belief_down,
     total_of,
 )
-from peakbound_engine.inference.graph import entry_at
 from peakbound_engine.inference.logarithms import largest, magnitude, quick_exp
 from peakbound_engine.inference.sweep.route import Route
 from peakbound_engine.inference.sweep.trail import (
@@ -125,36 +124,6 @@ def _share_in_exact_bucket(
     for state in range(size):
         share = total_of(desk.beliefs[state * length : (state + 1) * length])
         shares[buckets.functions.state_starts[variable] + state] = share
-
-
-@routine
-def _best_exact_state(buckets: Buckets, variable: int, states: Integers) -> int:
-    functions, best, best_state = buckets.functions, -np.inf, 0
-    for state in range(functions.sizes[variable]):
-        states[variable], log_weight = state, 0.0
-        for member in members_of(buckets, buckets.mini_starts[variable]):
-            log_weight += functions.log_values[entry_at(functions, member, states)]
-        if log_weight > best:
-            best, best_state = log_weight, state
-    return best_state
-
-
-@allocating_kernel
-def follow_heaviest(buckets: Buckets, route: Route, trail: Trail, states: Integers) -> None:
-    """From the root, take the arc with the best lower bound. That of the root must be positive."""
-    chosen = np.zeros(len(states), np.int64)
-    for variable in route.events[1:]:
-        if variable >= 0:
-            entry, best = links_to(trail, route, variable)[chosen[route.parents[variable]]], -np.inf
-            entries = arcs_of(trail, variable, trail.arc_entries)
-            lowers = arcs_of(trail, variable, trail.lowers)
-            for arc in range(len(entries)):
-                if entries[arc] == entry and lowers[arc] > best:
-                    best, chosen[variable] = lowers[arc], arc
-            states[variable] = arcs_of(trail, variable, trail.arc_states)[chosen[variable]]
-    for variable in range(len(states) - 1, -1, -1):
-        if buckets.exact[variable]:
-            states[variable] = _best_exact_state(buckets, variable, states)
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Runs one sweep in a block of memory, and says what it found in the problem's own numbering."""
 
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from peakbound_engine.inference.logarithms import EPSILON
 from peakbound_engine.inference.model import logs_of
 from peakbound_engine.inference.sweep import harvest
 from peakbound_engine.inference.sweep.descent import Orders, descend
+from peakbound_engine.inference.sweep.ranking import ranked_states
 from peakbound_engine.inference.sweep.trail import (
     ARC_COUNT,
     BLOCK,
@@ -102,13 +104,22 @@ class Sweep:
         scale = harvest.largest_log(trail, self._arc_count) + 8
         self.rounding = 2 * guide.rounding + EPSILON * (operations * scale + abs(guide.log_upper))
 
-    def peak(self) -> Integers | None:
-        """A complete state inside the lower bound. Under a maximum, it is the one that reaches it."""
-        if self.log_lower == -math.inf:
-            return None
-        by_turn = np.zeros(len(self._guide.order) + 1, np.int64)
-        harvest.follow_heaviest(self._guide.buckets, self._guide.route, self._trail, by_turn)
-        return by_turn[np.argsort(self._guide.order)]
+    def ranked(
+        self, distinguishing: Flags, count: int, by_upper: bool = False
+    ) -> Iterator[tuple[float, Integers | None]]:
+        """See `ranked_states`. Under a sum, the first is just some state of the lower bound."""
+        guide, trail = self._guide, self._trail
+        by_arc, by_turn = (
+            trail.uppers if by_upper else trail.lowers,
+            np.append(distinguishing[guide.order], False),
+        )
+        for log_share, states in ranked_states(
+            guide.buckets, guide.route, trail, by_arc, by_turn, count
+        ):
+            yield (
+                guide.log_upper + log_share,
+                None if states is None else states[np.argsort(guide.order)],
+            )
 
     def splits(self, splittable: Flags) -> list[Split]:
         """Variables to split the cluster on, those that share its upper bound most evenly first.
