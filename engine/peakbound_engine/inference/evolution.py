@@ -25,6 +25,7 @@ from peakbound_engine.inference.graph import (
 )
 from peakbound_engine.inference.logarithms import largest
 from peakbound_engine.inference.problem import Problem
+from peakbound_engine.inference.repair import repair
 from peakbound_engine.inference.subproblems import solve_within, span_of, sum_given
 
 POPULATION = 8
@@ -118,10 +119,15 @@ class Breeder:
         states: Integers = np.maximum.reduceat(is_best * np.arange(len(scores)), starts) - starts
         return states
 
+    def _repaired(self, preferences: Floats, urgencies: Floats) -> Integers:
+        taken = repair(self._problem.graph, self._holders, preferences, urgencies)
+        return self._best_states(preferences if taken is None else taken.astype(np.float64))
+
     def _sample(self, posteriors: Floats) -> Integers:
-        """Draw each variable on its own, sharpened towards its likeliest state."""
+        """Draw each variable, sharpened towards its likeliest state. The surest go first."""
         noise = self._random.gumbel(size=len(posteriors))
-        return self._best_states(2 * np.log(posteriors + 1e-300) + noise)
+        sureness = np.maximum.reduceat(posteriors, self._graph.state_starts[:-1])
+        return self._repaired(3 * np.log(posteriors + 1e-300) + noise, sureness)
 
     def _best_within(self, allowed: Flags) -> Integers | None:
         """The best complete state. Or, half the time for a marginal MAP, each target's likeliest."""

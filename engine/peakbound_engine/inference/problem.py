@@ -12,7 +12,7 @@ from peakbound_engine.inference.reduce.components import label_components
 from peakbound_engine.inference.reduce.lumping import lump_states
 from peakbound_engine.inference.reduce.redundancy import find_flat_slots, find_hosts, find_twins
 from peakbound_engine.inference.reduce.rewrite import DROPPED, rename, rewrite
-from peakbound_engine.inference.reduce.zeros import propagate_zeros
+from peakbound_engine.inference.reduce.zeros import new_propagation, propagate_zeros
 
 _MOST_ROUNDS = 8
 # So few cost nothing to keep, and a problem that keeps the mass can use other bounds on it.
@@ -118,10 +118,10 @@ class Problem:
         return problem._without_zeros()
 
     def _without_zeros(self) -> Self:
-        allowed = np.ones(self.graph.state_starts[-1], np.bool_)
-        if not propagate_zeros(self.graph, find_holders(self.graph), allowed):
+        propagation = new_propagation(self.graph)
+        if not propagate_zeros(self.graph, find_holders(self.graph), propagation):
             raise impossible_evidence()
-        return self if allowed.all() else self.rewritten(allowed)
+        return self if propagation.allowed.all() else self.rewritten(propagation.allowed)
 
     def _without_redundancy(self) -> Self:
         flat, rounding = find_flat_slots(self.graph)

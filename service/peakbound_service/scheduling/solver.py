@@ -172,6 +172,8 @@ class Solver:
         search = (
             0.1 if self.seconds_needed < 2 and sums else 0.3 if planning == 1 and gap > 5 else 0.7
         )
+        if not sums and self.ledger.best_peak is None:
+            planning /= 4  # Any explanation at all comes first.
         weights: list[tuple[Source, float]] = [
             (self.planning, planning),
             (self._scouting, search * 4 / (8 + self._scouting.count)),

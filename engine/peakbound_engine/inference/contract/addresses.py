@@ -6,7 +6,14 @@ import numpy as np
 
 from peakbound_engine.arrays import Integers
 from peakbound_engine.compilation import allocating_kernel, routine
-from peakbound_engine.inference.contract.products import MATRIX, method_of
+from peakbound_engine.inference.contract.products import (
+    DOTS,
+    ENTRYWISE,
+    LOG_MAXIMUM,
+    MATRIX,
+    PLAIN_SUM,
+    method_of,
+)
 from peakbound_engine.inference.contract.program import (
     BATCH,
     COLUMNS,
@@ -28,6 +35,8 @@ class Addresses(NamedTuple):
     length: int
     # The most joint states that any one walk over a tensor's axes visits.
     longest_walk: int
+    # The longest list of offsets that is not cut in two, as walks are.
+    longest_list: int
 
 
 @routine
@@ -74,7 +83,7 @@ def assign_addresses(program: Program, leaves: int, keeps_all: bool) -> Addresse
     starts, last_uses = np.zeros(count, np.int64), np.zeros(count, np.int64)
     live, is_reused = np.zeros(count, np.int64), np.zeros(count, np.bool_)
     _find_last_uses(program, leaves, keeps_all, last_uses)
-    live_count = lasting = reused = packing = longest_walk = 0
+    live_count = lasting = reused = packing = longest_walk = longest_list = 0
     for tensor in range(count):
         longest_walk = max(longest_walk, entries[tensor], extent(program, tensor, SUMMED))
         is_large = tensor > leaves and entries[tensor] >= _SMALLEST_REUSED
@@ -85,10 +94,15 @@ def assign_addresses(program: Program, leaves: int, keeps_all: bool) -> Addresse
         else:
             starts[tensor] = lasting
             lasting += entries[tensor]
-        if tensor > leaves and method_of(program, tensor) == MATRIX:
-            sides = extent(program, tensor, ROWS) + extent(program, tensor, COLUMNS)
-            packed = extent(program, tensor, BATCH) * extent(program, tensor, SUMMED) * sides
-            packing, longest_walk = max(packing, packed), max(longest_walk, packed)
+        method = method_of(program, tensor, LOG_MAXIMUM if keeps_all else PLAIN_SUM)
+        batches, rows = extent(program, tensor, BATCH), extent(program, tensor, ROWS)
+        columns, summed = extent(program, tensor, COLUMNS), extent(program, tensor, SUMMED)
+        if method == MATRIX:
+            packing = max(packing, batches * summed * (rows + columns))
+        elif method != ENTRYWISE:
+            longest_list = max(longest_list, batches, rows, columns if method == DOTS else summed)
     for tensor in range(count):
         starts[tensor] += lasting * is_reused[tensor]
-    return Addresses(starts, lasting + reused, lasting + reused + packing, longest_walk)
+    return Addresses(
+        starts, lasting + reused, lasting + reused + packing, longest_walk, longest_list
+    )

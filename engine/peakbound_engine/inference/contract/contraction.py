@@ -40,16 +40,17 @@ def side_by_side(layout: Layout, lanes: int) -> Layout:
     axes[WIDE:] *= lanes
     program = program._replace(axes=axes, entries=program.entries * lanes, lanes=lanes)
     length = addresses.packing_start * lanes
-    addresses = Addresses(addresses.starts * lanes, length, length, addresses.longest_walk)
+    addresses = addresses._replace(
+        starts=addresses.starts * lanes, packing_start=length, length=length
+    )
     return layout._replace(program=program, addresses=addresses, room_length=addresses.longest_walk)
 
 
 def lay_out(graph: Graph, tree: Tree, fixed: Flags, wanted: Flags, maximises: bool) -> Layout:
     program = compile_program(graph, tree, fixed, wanted)
     addresses = assign_addresses(program, len(graph.scope_starts) - 1, maximises)
-    longest = addresses.longest_walk
-    # The lists that are not cut in two are of groups that leave 16 or more entries to the others.
-    room_length = longest // 16 + BLOCK_LENGTH + walk_room(longest, int(graph.sizes.max(initial=1)))
+    walk = walk_room(addresses.longest_walk, int(graph.sizes.max(initial=1)))
+    room_length = max(walk, addresses.longest_list) + BLOCK_LENGTH
     return Layout(graph, maximises, program, addresses, room_length)
 
 

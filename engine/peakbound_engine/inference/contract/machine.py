@@ -122,7 +122,7 @@ def run_until_matrix(
         if stop[0]:
             return STOPPED
         arithmetic = _choose_arithmetic(program, store, tensor, maximises)
-        method = method_of(program, tensor)
+        method = method_of(program, tensor, arithmetic)
         operation = Operation(
             tensor,
             arithmetic,
@@ -135,12 +135,12 @@ def run_until_matrix(
         )
         if method == LANEWISE:
             multiply_lanewise(program, operation)
-        elif arithmetic == PLAIN_SUM and method == MATRIX:
+        elif method == MATRIX:
             if not after_matrix or tensor != first:
                 return tensor
-        elif arithmetic == PLAIN_SUM and method == DOTS:
+        elif method == DOTS:
             multiply_by_dots(program, operation)
-        elif arithmetic != LOG_SUM and method == ROWWISE:
+        elif method == ROWWISE:
             multiply_rowwise(program, operation)
         else:
             multiply_entrywise(program, operation)

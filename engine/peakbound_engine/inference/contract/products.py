@@ -56,11 +56,13 @@ class Operation(NamedTuple):
 
 
 @routine
-def method_of(program: Program, tensor: int) -> int:
+def method_of(program: Program, tensor: int, arithmetic: int) -> int:
     if program.lanes > 1:
         return LANEWISE
     rows, columns = extent(program, tensor, ROWS), extent(program, tensor, COLUMNS)
     summed = extent(program, tensor, SUMMED)
+    if arithmetic != PLAIN_SUM:
+        return ROWWISE if arithmetic == LOG_MAXIMUM and columns >= 16 else ENTRYWISE
     is_fat = min(rows, summed) >= 8 and rows * summed >= 256 and rows * summed * columns >= 2**13
     if is_fat and program.entries[tensor] * summed >= 2**18:
         return MATRIX
@@ -120,11 +122,10 @@ def multiply_entrywise(program: Program, operation: Operation) -> None:
 
 @reordering_routine
 def _combine_rows(
-    line: Floats, tile: Floats, weights: Floats, weight_at: Offsets, arithmetic: int
+    line: Floats, tile: Floats, weights: Floats, weight_at: Offsets, arithmetic: int, is_first: bool
 ) -> None:
-    """Set `line` to a weighted sum of the tile's rows. Zero weights, which are common, are free."""
+    """Add weighted rows of the tile to `line`. Zero weights, which are common, are free."""
     zero = 0.0 if arithmetic == PLAIN_SUM else -np.inf
-    is_first = True
     for term in range(len(weight_at)):
         weight, row = weights[weight_at[term]], tile[term]
         if weight == zero:
@@ -156,13 +157,15 @@ def multiply_rowwise(program: Program, operation: Operation) -> None:
             source = wide[wide_batches[batch] + columns.outer[block] :]
             for start in range(0, len(columns.inner), TILE_LENGTH):
                 piece = columns.inner[start : start + TILE_LENGTH]
-                for term in range(len(wide_terms)):
-                    gather(source[wide_terms[term] :], piece, tile[term])
-                for row in range(len(rows)):
-                    at = (batch * len(rows) + row) * width + block * len(columns.inner) + start
-                    weights = narrow[narrow_batches[batch] + rows[row] :]
-                    line = result[at : at + len(piece)]
-                    _combine_rows(line, tile, weights, narrow_terms, arithmetic)
+                at = batch * len(rows) * width + block * len(columns.inner) + start
+                for first in range(0, len(wide_terms), TILE_ROWS):
+                    for term, offset in enumerate(wide_terms[first : first + TILE_ROWS]):
+                        gather(source[offset:], piece, tile[term])
+                    weight_at = narrow_terms[first : first + TILE_ROWS]
+                    for row in range(len(rows)):
+                        weights = narrow[narrow_batches[batch] + rows[row] :]
+                        line = result[at + row * width :][: len(piece)]
+                        _combine_rows(line, tile, weights, weight_at, arithmetic, first == 0)
 
 
 @reordering_routine
