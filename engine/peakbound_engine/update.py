@@ -30,6 +30,14 @@ class Interval(NamedTuple):
     estimate: float | None = None
 
 
+class IntervalArrays(NamedTuple):
+    """Many intervals, as three arrays of one shape."""
+
+    lower: Floats
+    upper: Floats
+    estimate: Floats
+
+
 class Marginals(Mapping[str, Mapping[str, Interval]]):
     """Posterior intervals by variable and state name.
 
@@ -54,10 +62,21 @@ class Marginals(Mapping[str, Mapping[str, Interval]]):
             start = stop
         return places
 
+    def arrays(self, name: str) -> IntervalArrays:
+        """One variable's posterior, with an entry for each of its states."""
+        place = self._places[name][1]
+        return IntervalArrays(self.lower[place], self.upper[place], self.estimate[place])
+
+    def estimates(self) -> dict[str, Floats]:
+        """The best guess at every posterior, as an array by variable name."""
+        estimate, stop = self.estimate, 0
+        return {
+            name: estimate[stop : (stop := stop + len(states))] for name, states in self.variables
+        }
+
     def __getitem__(self, name: str) -> dict[str, Interval]:
-        variable, place = self._places[name]
-        columns = (column[place].tolist() for column in (self.lower, self.upper, self.estimate))
-        return dict(zip(variable.states, map(Interval, *columns), strict=True))
+        columns = (column.tolist() for column in self.arrays(name))
+        return dict(zip(self._places[name][0].states, map(Interval, *columns), strict=True))
 
     def __iter__(self) -> Iterator[str]:
         return (variable.name for variable in self.variables)
