@@ -44,8 +44,24 @@ _KINDS = (
 )
 
 
+def _kind_of(error: PeakboundError) -> _Kind:
+    return next(kind for kind in _KINDS if isinstance(error, kind.error_class))
+
+
+def reason_of_error(error: PeakboundError) -> str:
+    return _kind_of(error).reason
+
+
+def error_from_reason(reason: str, message: str) -> InvalidInputError:
+    """The error of one row of a batch, which is always a fault in that row."""
+    for kind in _KINDS:
+        if kind.reason == reason and issubclass(kind.error_class, InvalidInputError):
+            return kind.error_class(message)
+    return InvalidInputError(message)
+
+
 def status_from_error(error: PeakboundError) -> grpc.Status:
-    kind = next(kind for kind in _KINDS if isinstance(error, kind.error_class))
+    kind = _kind_of(error)
     message = str(error).encode(errors="replace")[:LONGEST_MESSAGE_BYTES].decode(errors="ignore")
     status = status_pb2.Status(code=kind.code.value[0], message=message)
     status.details.add().Pack(error_details_pb2.ErrorInfo(reason=kind.reason, domain=DOMAIN))

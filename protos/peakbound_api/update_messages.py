@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from google.protobuf.internal.containers import RepeatedCompositeFieldContainer
 
 from peakbound_api.network_messages import (
     fill_doubles,
@@ -14,8 +15,8 @@ from peakbound_api.v1 import query_pb2
 from peakbound_engine.network import Variable
 from peakbound_engine.update import Explanation, Interval, Marginals, Status, Update
 
-_STATUS_NUMBERS = {status: query_pb2.Status.Value(f"STATUS_{status.name}") for status in Status}
-_STATUSES = {number: status for status, number in _STATUS_NUMBERS.items()}
+STATUS_NUMBERS = {status: query_pb2.Status.Value(f"STATUS_{status.name}") for status in Status}
+_STATUSES = {number: status for status, number in STATUS_NUMBERS.items()}
 
 
 class UpdateEncoder:
@@ -29,15 +30,15 @@ class UpdateEncoder:
         message = query_pb2.Update(
             sequence=update.sequence,
             elapsed_duration=duration_from_seconds(update.elapsed_seconds),
-            status=_STATUS_NUMBERS[update.status],
-            log10_evidence=_interval_to_message(update.log10_evidence),
-            log10_best=_interval_to_message(update.log10_best),
+            status=STATUS_NUMBERS[update.status],
+            log10_evidence=interval_to_message(update.log10_evidence),
+            log10_best=interval_to_message(update.log10_best),
             explanations=map(_explanation_to_message, update.explanations or ()),
         )
         if update.marginals is not None and self._pack_marginals:
             self._pack(update.marginals, message.packed_marginals)
         elif update.marginals is not None:
-            _spell_out(update.marginals, message)
+            spell_out(update.marginals, message.marginals)
         return message
 
     def _pack(self, marginals: Marginals, message: query_pb2.PackedMarginals) -> None:
@@ -76,14 +77,16 @@ class UpdateDecoder:
         return Marginals(self._variables, *(np.array(column, np.float64) for column in columns))
 
 
-def _spell_out(marginals: Marginals, message: query_pb2.Update) -> None:
+def spell_out(
+    marginals: Marginals, field: RepeatedCompositeFieldContainer[query_pb2.Marginal]
+) -> None:
     for variable, states in marginals.items():
-        marginal = message.marginals.add(variable=variable)
+        marginal = field.add(variable=variable)
         for state, interval in states.items():
-            marginal.states.add(state=state, probability=_interval_to_message(interval))
+            marginal.states.add(state=state, probability=interval_to_message(interval))
 
 
-def _interval_to_message(interval: Interval | None) -> query_pb2.Interval | None:
+def interval_to_message(interval: Interval | None) -> query_pb2.Interval | None:
     if interval is None:
         return None
     lower, upper, estimate = interval
@@ -97,7 +100,7 @@ def _interval(message: query_pb2.Interval) -> Interval:
 
 def _explanation_to_message(explanation: Explanation) -> query_pb2.Explanation:
     message = query_pb2.Explanation(
-        log10_probability=_interval_to_message(explanation.log10_probability)
+        log10_probability=interval_to_message(explanation.log10_probability)
     )
     for variable, state in explanation.assignment.items():
         message.assignments.add(variable=variable, state=state)

@@ -6,16 +6,25 @@ import threading
 
 from peakbound_engine.compilation import prepare_kernels
 from peakbound_engine.errors import InvalidInputError
+from peakbound_service.interrupts import DeferredInterrupt
 
 MOST_WORKERS = 1024
-_loading = threading.Lock()
+_COMPILING = "Compiling the kernels. This happens once, and takes up to a minute..."
+_loading, _loaded = threading.Lock(), threading.Event()
 
 
 def load_kernels() -> None:
     """Get the kernels ready before any query's clock starts."""
-    message = "Compiling the kernels. This happens once, and takes up to a minute..."
-    with _loading:
-        prepare_kernels(lambda: print(message, file=sys.stderr, flush=True))
+    if _loaded.is_set():
+        return
+    with _loading, DeferredInterrupt() as interrupt:
+
+        def announce() -> None:
+            interrupt.release()  # Ctrl-C can wait for kernels to load, but not for them to compile.
+            print(_COMPILING, file=sys.stderr, flush=True)
+
+        prepare_kernels(announce)
+        _loaded.set()
 
 
 def choose_worker_count(requested: int | None) -> int:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import threading
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from typing import Any, TypeAlias
 
 import grpc
@@ -14,8 +14,10 @@ from peakbound_api.network_messages import variables_to_messages
 from peakbound_api.query_messages import query_from_message
 from peakbound_api.statuses import status_from_error
 from peakbound_api.update_messages import UpdateEncoder
-from peakbound_api.v1 import network_pb2, service_pb2, service_pb2_grpc
+from peakbound_api.v1 import batch_pb2, network_pb2, service_pb2, service_pb2_grpc
 from peakbound_engine.errors import InvalidQueryError, PeakboundError
+from peakbound_engine.network import Network
+from peakbound_service.batching.calls import BatchCall
 from peakbound_service.scheduling.run import run_query
 from peakbound_service.store import NetworkStore, StoredNetwork
 from peakbound_service.streams import Run, StreamGroup
@@ -33,6 +35,7 @@ class InferenceServicer(service_pb2_grpc.InferenceServiceServicer):
         self._store = store
         self._pool = pool
         self._streams = StreamGroup()
+        self._batches: set[BatchCall] = set()
         self._is_draining = False
 
     async def StreamQuery(
@@ -40,9 +43,7 @@ class InferenceServicer(service_pb2_grpc.InferenceServiceServicer):
     ) -> AsyncIterator[service_pb2.StreamQueryResponse]:
         async with _errors_as_statuses(context):
             query = query_from_message(request.query)
-            network = (await self._look_up(request.network)).network
-            if self._is_draining:
-                raise ServerUnavailableError("The server is stopping.")
+            network = await self._admit(request.network)
             cancelled = threading.Event()
             run = Run(run_query(network, query, self._pool, cancelled), cancelled.set)
             encoder = UpdateEncoder(request.pack_marginals)
@@ -50,6 +51,22 @@ class InferenceServicer(service_pb2_grpc.InferenceServiceServicer):
             with self._streams.start(run) as stream:
                 async for update in stream:
                     yield service_pb2.StreamQueryResponse(update=encoder.encode(update))
+
+    async def StreamBatch(
+        self, requests: AsyncIterator[batch_pb2.StreamBatchRequest], context: Context
+    ) -> AsyncIterator[batch_pb2.StreamBatchResponse]:
+        async with _errors_as_statuses(context):
+            requests = aiter(requests)
+            first = await anext(requests, batch_pb2.StreamBatchRequest())
+            network = await self._admit(first.network)
+            self._batches.add(call := BatchCall(first, requests))
+            try:
+                async with aclosing(call.responses(network, self._pool)) as responses:
+                    async for response in responses:
+                        yield response
+            finally:
+                call.stop()
+                self._batches.discard(call)
 
     async def StoreNetwork(
         self, request: service_pb2.StoreNetworkRequest, context: Context
@@ -70,7 +87,15 @@ class InferenceServicer(service_pb2_grpc.InferenceServiceServicer):
     async def drain(self) -> None:
         """Refuse new queries, and end the running ones with the bounds that they have."""
         self._is_draining = True
+        for batch in self._batches:
+            batch.stop()
         await asyncio.to_thread(self._streams.stop)
+
+    async def _admit(self, name: str) -> Network:
+        network = (await self._look_up(name)).network
+        if self._is_draining:
+            raise ServerUnavailableError("The server is stopping.")
+        return network
 
     async def _look_up(self, name: str) -> StoredNetwork:
         if not name:

@@ -2,9 +2,12 @@
 
 import gzip
 import tempfile
+import threading
 from contextlib import closing
+from queue import SimpleQueue
 
 import grpc
+import numpy as np
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
@@ -13,6 +16,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 
 import peakbound
 from hard_query import HARD_EVIDENCE, HARD_NAME
+from peakbound_api.v1.batch_pb2 import StreamBatchRequest
 from peakbound_api.v1.service_pb2 import GetNetworkRequest, StoreNetworkRequest, StreamQueryRequest
 from peakbound_api.v1.service_pb2_grpc import InferenceServiceStub
 from peakbound_service import servicer
@@ -187,3 +191,54 @@ def test_health_and_reflection(channel):
 def test_a_port_in_use_is_refused(address, pool):
     with pytest.raises(peakbound.ServerError, match="Cannot listen"), front_end(address, pool):
         pass
+
+
+def test_a_batch_by_name_is_answered_before_the_next_request_is_sent(stub):
+    outbox = SimpleQueue()
+    call = stub.StreamBatch(iter(outbox.get, None), timeout=30)
+    rows = [{"evidence": {"xray": "yes", "smoke": ""}}, {"evidence": {"id": "7"}}]
+    outbox.put(StreamBatchRequest(network="example:asia", query={"targets": ["lung"]}, rows=rows))
+    good, bad = next(call).results
+    assert good.marginals[0].states[0].probability.estimate == pytest.approx(0.4887114)
+    assert (bad.error.reason, "'id'" in bad.error.message) == ("INVALID_QUERY", True)
+    outbox.put(StreamBatchRequest(rows=rows))
+    outbox.put(None)
+    assert [response.first_row_index for response in call] == [2]
+
+
+def packed_request(indices, **fields):
+    content = np.array(indices, "<i4").tobytes()
+    rows = {"variables": ["xray"], "row_count": len(indices), "state_indices": content} | fields
+    return iter([StreamBatchRequest(network="example:asia", packed_rows=rows)])
+
+
+def test_a_state_index_out_of_range_never_reaches_a_kernel(stub):
+    (response,) = stub.StreamBatch(packed_request([2, -2, 2**31 - 1, -1, 1]))
+    assert [row.HasField("error") for row in response.results] == [True] * 3 + [False] * 2
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"row_count": 3},
+        {"variables": ["xray", "XRAY"], "row_count": 1},
+        {"variables": [], "state_indices": b"", "row_count": 2**31 - 1},
+        {"skipped_row_indices": [2]},
+    ],
+)
+def test_malformed_packed_rows_are_refused(stub, fields):
+    with pytest.raises(grpc.RpcError) as caught:
+        list(stub.StreamBatch(packed_request([0, 1], **fields)))
+    assert caught.value.code() is grpc.StatusCode.INVALID_ARGUMENT
+
+
+def test_cancelling_a_batch_frees_the_workers(stub, pool):
+    query, rows = {"task": "TASK_EVIDENCE", "time_limit": {"seconds": 250}}, [HARD_EVIDENCE] * 3
+    request = StreamBatchRequest(
+        network=HARD_NAME, query=query, rows=[{"evidence": row} for row in rows]
+    )
+    call = stub.StreamBatch(iter([request]))
+    assert eventually(lambda: pool.futures)
+    call.cancel()
+    assert eventually(lambda: not any("peakbound-batch" in t.name for t in threading.enumerate()))
+    assert eventually(pool.is_idle)

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from peakbound_api.v1 import batch_pb2 as peakbound__api_dot_v1_dot_batch__pb2
 from peakbound_api.v1 import network_pb2 as peakbound__api_dot_v1_dot_network__pb2
 from peakbound_api.v1 import service_pb2 as peakbound__api_dot_v1_dot_service__pb2
 
@@ -57,6 +58,11 @@ class InferenceServiceStub:
                 request_serializer=peakbound__api_dot_v1_dot_service__pb2.StreamQueryRequest.SerializeToString,
                 response_deserializer=peakbound__api_dot_v1_dot_service__pb2.StreamQueryResponse.FromString,
                 _registered_method=True)
+        self.StreamBatch = channel.stream_stream(
+                '/peakbound.v1.InferenceService/StreamBatch',
+                request_serializer=peakbound__api_dot_v1_dot_batch__pb2.StreamBatchRequest.SerializeToString,
+                response_deserializer=peakbound__api_dot_v1_dot_batch__pb2.StreamBatchResponse.FromString,
+                _registered_method=True)
         self.StoreNetwork = channel.unary_unary(
                 '/peakbound.v1.InferenceService/StoreNetwork',
                 request_serializer=peakbound__api_dot_v1_dot_service__pb2.StoreNetworkRequest.SerializeToString,
@@ -101,6 +107,17 @@ class InferenceServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def StreamBatch(self, request_iterator, context):
+        """Answers many rows of evidence against one network, each once and in the order sent.
+
+        The server works only a little ahead of the reader, so read while you send. Answers never
+        wait for further requests. A bad or impossible row gets an error of its own, and the rest go
+        on. Cancelling the call, or passing its deadline, stops the work.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def StoreNetwork(self, request, context):
         """Checks a network and keeps it under a name derived from its content, so storing it again
         does no harm. Networks are kept in memory, and the least recently used make way for new ones.
@@ -123,6 +140,11 @@ def add_InferenceServiceServicer_to_server(servicer, server):
                     servicer.StreamQuery,
                     request_deserializer=peakbound__api_dot_v1_dot_service__pb2.StreamQueryRequest.FromString,
                     response_serializer=peakbound__api_dot_v1_dot_service__pb2.StreamQueryResponse.SerializeToString,
+            ),
+            'StreamBatch': grpc.stream_stream_rpc_method_handler(
+                    servicer.StreamBatch,
+                    request_deserializer=peakbound__api_dot_v1_dot_batch__pb2.StreamBatchRequest.FromString,
+                    response_serializer=peakbound__api_dot_v1_dot_batch__pb2.StreamBatchResponse.SerializeToString,
             ),
             'StoreNetwork': grpc.unary_unary_rpc_method_handler(
                     servicer.StoreNetwork,
@@ -179,6 +201,33 @@ class InferenceService:
             '/peakbound.v1.InferenceService/StreamQuery',
             peakbound__api_dot_v1_dot_service__pb2.StreamQueryRequest.SerializeToString,
             peakbound__api_dot_v1_dot_service__pb2.StreamQueryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StreamBatch(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/peakbound.v1.InferenceService/StreamBatch',
+            peakbound__api_dot_v1_dot_batch__pb2.StreamBatchRequest.SerializeToString,
+            peakbound__api_dot_v1_dot_batch__pb2.StreamBatchResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from grpc import aio as _aio
+from peakbound_api.v1 import batch_pb2 as _batch_pb2
 from peakbound_api.v1 import network_pb2 as _network_pb2
 from peakbound_api.v1 import service_pb2 as _service_pb2
 import abc as _abc_1
@@ -59,6 +60,13 @@ class InferenceServiceStub:
     may turn out to be impossible after some updates. Cancelling the call, or passing its
     deadline, stops the work.
     """
+    StreamBatch: _grpc.StreamStreamMultiCallable[_batch_pb2.StreamBatchRequest, _batch_pb2.StreamBatchResponse]
+    """Answers many rows of evidence against one network, each once and in the order sent.
+
+    The server works only a little ahead of the reader, so read while you send. Answers never
+    wait for further requests. A bad or impossible row gets an error of its own, and the rest go
+    on. Cancelling the call, or passing its deadline, stops the work.
+    """
     StoreNetwork: _grpc.UnaryUnaryMultiCallable[_service_pb2.StoreNetworkRequest, _network_pb2.Network]
     """Checks a network and keeps it under a name derived from its content, so storing it again
     does no harm. Networks are kept in memory, and the least recently used make way for new ones.
@@ -95,6 +103,13 @@ class InferenceServiceAsyncStub(InferenceServiceStub):
     The server skips updates that a slow reader has no room for, but never the last. Evidence
     may turn out to be impossible after some updates. Cancelling the call, or passing its
     deadline, stops the work.
+    """
+    StreamBatch: _aio.StreamStreamMultiCallable[_batch_pb2.StreamBatchRequest, _batch_pb2.StreamBatchResponse]  # type: ignore[assignment]
+    """Answers many rows of evidence against one network, each once and in the order sent.
+
+    The server works only a little ahead of the reader, so read while you send. Answers never
+    wait for further requests. A bad or impossible row gets an error of its own, and the rest go
+    on. Cancelling the call, or passing its deadline, stops the work.
     """
     StoreNetwork: _aio.UnaryUnaryMultiCallable[_service_pb2.StoreNetworkRequest, _network_pb2.Network]  # type: ignore[assignment]
     """Checks a network and keeps it under a name derived from its content, so storing it again
@@ -135,6 +150,19 @@ class InferenceServiceServicer(metaclass=_abc_1.ABCMeta):
         The server skips updates that a slow reader has no room for, but never the last. Evidence
         may turn out to be impossible after some updates. Cancelling the call, or passing its
         deadline, stops the work.
+        """
+
+    @_abc_1.abstractmethod
+    def StreamBatch(
+        self,
+        request_iterator: _MaybeAsyncIterator[_batch_pb2.StreamBatchRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_batch_pb2.StreamBatchResponse], _abc.AsyncIterator[_batch_pb2.StreamBatchResponse]]:
+        """Answers many rows of evidence against one network, each once and in the order sent.
+
+        The server works only a little ahead of the reader, so read while you send. Answers never
+        wait for further requests. A bad or impossible row gets an error of its own, and the rest go
+        on. Cancelling the call, or passing its deadline, stops the work.
         """
 
     @_abc_1.abstractmethod
