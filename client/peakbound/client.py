@@ -1,10 +1,13 @@
 """The Python client, which is the same with or without a server."""
 
-from collections import deque
-from typing import Protocol, Self, Unpack
+import weakref
+from typing import Any, Protocol, Self, Unpack
 
+from peakbound.batches.result import BatchResult
+from peakbound.batches.sources import Rows, check_rows, is_frame
+from peakbound.batches.stream import BatchRun, BatchStream, collect, results_of
 from peakbound.loading import NetworkSource
-from peakbound.options import QueryOptions, make_query
+from peakbound.options import BatchOptions, QueryOptions, make_query, split_batch_options
 from peakbound_engine.errors import InvalidInputError, PeakboundError
 from peakbound_engine.query import Query
 from peakbound_engine.update import Update
@@ -20,6 +23,12 @@ class Backend(Protocol):
     def start(self, source: NetworkSource, query: Query) -> Run:
         """Return at once. The work begins when the run's first update is asked for."""
 
+    def answer(self, source: NetworkSource, query: Query) -> Update | None:
+        """Run a query on this thread, and return its last update."""
+
+    def start_batch(self, source: NetworkSource, query: Query) -> BatchRun:
+        """Return at once. The work begins when the run is opened."""
+
     def close(self) -> None: ...
 
 
@@ -27,6 +36,7 @@ class _BaseClient:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self._streams = StreamGroup()
+        self._batches: weakref.WeakSet[BatchStream] = weakref.WeakSet()
         self._is_closed = False
 
     def stream(self, network: NetworkSource, **options: Unpack[QueryOptions]) -> UpdateStream:
@@ -36,15 +46,33 @@ class _BaseClient:
         a network stored on the server. The options are `task`, `evidence`, `targets`,
         `time_limit`, `tolerance`, `memory_limit` and `seed`.
         """
-        return self._streams.start(self._start(network, options))
+        return self._streams.start(self._open_backend().start(network, make_query(options)))
 
-    def _start(self, network: NetworkSource, options: QueryOptions) -> Run:
+    def stream_batch(
+        self, network: NetworkSource, rows: Rows, **options: Unpack[BatchOptions]
+    ) -> BatchStream:
+        """Answer any number of rows in constant memory, and return the results part by part.
+
+        `rows` is a DataFrame, or an iterable of dictionaries or of DataFrames. The options are
+        those of `stream` without `evidence`, and with `keep` (columns that are not evidence) and
+        `missing` (texts that mean unobserved). The time limit is for each row.
+        """
+        check_rows(rows)
+        query, keep, missing = split_batch_options(options)
+        run = self._open_backend().start_batch(network, query)
+        stream = BatchStream(run, results_of(run, rows, keep, missing))
+        self._batches.add(stream)
+        return stream
+
+    def _open_backend(self) -> Backend:
         if self._is_closed:
             raise PeakboundError("This client is closed. Connect again.")
-        return self._backend.start(network, make_query(options))
+        return self._backend
 
     def _close(self) -> None:
         self._is_closed = True
+        for batch in list(self._batches):
+            batch.cancel()
         self._streams.stop()
         self._backend.close()
 
@@ -54,9 +82,14 @@ class Client(_BaseClient):
 
     def query(self, network: NetworkSource, **options: Unpack[QueryOptions]) -> Update:
         """Like `stream`, but return only the last update."""
-        run = self._start(network, options)
-        # On this thread: starting another would cost as much as an everyday query.
-        return _last_of(deque(run.updates, maxlen=1))
+        return _answered(self._open_backend().answer(network, make_query(options)))
+
+    def batch(
+        self, network: NetworkSource, rows: Rows, **options: Unpack[BatchOptions]
+    ) -> BatchResult:
+        """Like `stream_batch`, but return the results of all rows together."""
+        rows, row_count = _counted(rows)
+        return collect(self.stream_batch(network, rows, **options), row_count)
 
     def close(self) -> None:
         """Cancel the streams that are still running, and free the workers or the connection."""
@@ -74,10 +107,20 @@ class AsyncClient(_BaseClient):
 
     async def query(self, network: NetworkSource, **options: Unpack[QueryOptions]) -> Update:
         """Like `stream`, but return only the last update."""
-        newest: deque[Update] = deque(maxlen=1)
+        last = None
         async for update in self.stream(network, **options):
-            newest.append(update)
-        return _last_of(newest)
+            last = update
+        return _answered(last)
+
+    async def batch(
+        self, network: NetworkSource, rows: Rows, **options: Unpack[BatchOptions]
+    ) -> BatchResult:
+        """Like `stream_batch`, but return the results of all rows together."""
+        import asyncio
+
+        rows, row_count = await asyncio.to_thread(_counted, rows)
+        with self.stream_batch(network, rows, **options) as stream:
+            return await asyncio.to_thread(collect, stream, row_count)
 
     async def close(self) -> None:
         """Cancel the streams that are still running, and free the workers or the connection."""
@@ -122,7 +165,15 @@ def _choose_backend(address: str | None, workers: int | None) -> Backend:
     return RemoteBackend(address)
 
 
-def _last_of(updates: deque[Update]) -> Update:
-    if not updates:
+def _counted(rows: Any) -> tuple[Rows, int]:
+    check_rows(rows)
+    if is_frame(rows):
+        return rows, len(rows)
+    items = [item.copy() if isinstance(item, dict) else item for item in rows]
+    return items, sum(map(len, items)) if items and is_frame(items[0]) else len(items)
+
+
+def _answered(last: Update | None) -> Update:
+    if last is None:
         raise PeakboundError("The query was cancelled before its first answer.")
-    return updates[-1]
+    return last

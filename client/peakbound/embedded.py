@@ -1,14 +1,20 @@
-"""Queries that run in this process, on threads."""
+"""Queries and batches that run in this process, on threads."""
 
 import threading
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
 
 from peakbound.loading import NetworkSource, load
+from peakbound_engine.batch.blocks import AnswerBlock, RowBlock
+from peakbound_engine.network import Network
 from peakbound_engine.query import Query
 from peakbound_engine.update import Update
+from peakbound_service.batching.runner import run_batch
+from peakbound_service.interrupts import DeferredInterrupt
 from peakbound_service.preparation import choose_worker_count, load_kernels
 from peakbound_service.scheduling.run import run_query
 from peakbound_service.streams import Run
+from peakbound_workers.pool import Pool
 from peakbound_workers.thread_pool import ThreadPool
 
 
@@ -17,6 +23,8 @@ class EmbeddedBackend:
 
     def __init__(self, worker_count: int | None) -> None:
         self._pool = ThreadPool(choose_worker_count(worker_count))
+        # Making an event takes a tenth as long as an everyday query, so unset ones are used again.
+        self._spare_events: deque[threading.Event] = deque()
 
     def prepare(self) -> None:
         load_kernels()
@@ -24,6 +32,24 @@ class EmbeddedBackend:
     def start(self, source: NetworkSource, query: Query) -> Run:
         cancelled = threading.Event()
         return Run(self._updates(source, query, cancelled), cancelled.set)
+
+    def answer(self, source: NetworkSource, query: Query) -> Update | None:
+        # On this thread: starting another would cost more than an everyday query.
+        network, last = load(source), None
+        load_kernels()
+        try:
+            cancelled = self._spare_events.pop()
+        except IndexError:
+            cancelled = threading.Event()
+        with DeferredInterrupt(cancelled.set):
+            for update in run_query(network, query, self._pool, cancelled):
+                last = update
+        if not cancelled.is_set():
+            self._spare_events.append(cancelled)
+        return last
+
+    def start_batch(self, source: NetworkSource, query: Query) -> "_EmbeddedBatch":
+        return _EmbeddedBatch(source, query, self._pool)
 
     def close(self) -> None:
         self._pool.close()
@@ -34,3 +60,22 @@ class EmbeddedBackend:
         network = load(source)
         self.prepare()
         yield from run_query(network, query, self._pool, cancelled)
+
+
+class _EmbeddedBatch:
+    def __init__(self, source: NetworkSource, query: Query, pool: Pool) -> None:
+        self._source, self._query, self._pool = source, query, pool
+        self._cancelled = threading.Event()
+
+    def open(self) -> Network:
+        network = load(self._source)
+        load_kernels()
+        return network
+
+    def answer(
+        self, network: Network, blocks: Iterable[RowBlock]
+    ) -> Generator[AnswerBlock, None, None]:
+        return run_batch(network, self._query, blocks, self._pool, self._cancelled)
+
+    def cancel(self) -> None:
+        self._cancelled.set()

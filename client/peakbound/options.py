@@ -22,6 +22,33 @@ class QueryOptions(TypedDict, total=False):
     seed: int | None
 
 
+class BatchOptions(TypedDict, total=False):
+    """These match the options of `peakbound batch`. The limits apply to each row."""
+
+    task: Task | str | None
+    targets: Iterable[str] | str | None
+    keep: Iterable[str] | str | None
+    missing: Iterable[str] | str | None
+    time_limit: float | None
+    tolerance: float | None
+    memory_limit: int | str | None
+    seed: int | None
+
+
+def split_batch_options(options: BatchOptions) -> tuple[Query, tuple[str, ...], tuple[str, ...]]:
+    """The query for each row, the columns to keep, and the texts that mean unobserved."""
+    names = BatchOptions.__annotations__
+    for name in options.keys() - names:
+        raise TypeError(f"A batch has no option {name!r}. Use one of: {', '.join(names)}.")
+    rest: Any = dict(options)
+    keep, missing = (rest.pop(name, None) for name in ("keep", "missing"))
+    return (
+        make_query(rest),
+        () if keep is None else _read_names(keep),
+        () if missing is None else _read_names(missing),
+    )
+
+
 def make_query(options: QueryOptions) -> Query:
     fields = {}
     for name, value in options.items():
@@ -41,8 +68,8 @@ def _read_task(name: str) -> Task:
         ) from None
 
 
-def _read_targets(targets: Iterable[str] | str) -> tuple[str, ...]:
-    return (targets,) if isinstance(targets, str) else tuple(targets)
+def _read_names(names: Iterable[str] | str) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
 
 
 def _read_size(size: int | str) -> int:
@@ -60,7 +87,7 @@ def _read_size(size: int | str) -> int:
 _READERS: dict[str, Any] = {
     "task": _read_task,
     "evidence": dict,  # A copy: the caller may change theirs while the query runs.
-    "targets": _read_targets,
+    "targets": _read_names,
     "time_limit": float,
     "tolerance": float,
     "memory_limit": _read_size,

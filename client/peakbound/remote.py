@@ -1,23 +1,22 @@
 """Queries that run on a server."""
 
 import dataclasses
-import threading
+from collections import deque
 from collections.abc import Iterator
-from typing import Any
 
 import grpc
 
 from peakbound.loading import NetworkSource, is_name_on_server, load
+from peakbound.remote_batch import RemoteBatch
+from peakbound.remote_calls import RemoteCalls
 from peakbound_api.conventions import LARGEST_MESSAGE_BYTES, STORED_PREFIX, is_loopback
-from peakbound_api.errors import NetworkNotFoundError, NetworkTooLargeError
-from peakbound_api.network_messages import network_to_message
+from peakbound_api.errors import NetworkNotFoundError
 from peakbound_api.query_messages import query_to_message
 from peakbound_api.statuses import error_from_call
 from peakbound_api.update_messages import UpdateDecoder
 from peakbound_api.v1 import service_pb2
 from peakbound_api.v1.service_pb2_grpc import InferenceServiceStub
 from peakbound_engine.errors import InvalidInputError
-from peakbound_engine.network import Network
 from peakbound_engine.query import Query
 from peakbound_engine.update import Status, Update
 from peakbound_service.streams import Run
@@ -49,25 +48,18 @@ class RemoteBackend:
         remote = _RemoteQuery(self._stub, self._address, query)
         return Run(remote.updates(source), remote.cancel)
 
+    def answer(self, source: NetworkSource, query: Query) -> Update | None:
+        newest = deque(self.start(source, query).updates, maxlen=1)
+        return newest.pop() if newest else None
+
+    def start_batch(self, source: NetworkSource, query: Query) -> RemoteBatch:
+        return RemoteBatch(self._stub, self._address, source, query)
+
     def close(self) -> None:
         self._channel.close()
 
 
-class _RemoteQuery:
-    """The calls that one query makes, of which another thread may cancel the current one."""
-
-    def __init__(self, stub: InferenceServiceStub, address: str, query: Query) -> None:
-        self._stub = stub
-        self._address = address
-        self._query = query
-        self._cancelled = threading.Event()
-        self._call: Any = None
-
-    def cancel(self) -> None:
-        self._cancelled.set()
-        if self._call is not None:
-            self._call.cancel()
-
+class _RemoteQuery(RemoteCalls):
     def updates(self, source: NetworkSource) -> Iterator[Update]:
         last = None
         try:
@@ -105,19 +97,3 @@ class _RemoteQuery:
         decoder = UpdateDecoder()
         for response in self._watch(self._stub.StreamQuery(request, timeout=timeout)):
             yield decoder.decode(response.update)
-
-    def _upload(self, network: Network) -> str:
-        request = service_pb2.StoreNetworkRequest(definition=network_to_message(network))
-        if (size := request.ByteSize()) > LARGEST_MESSAGE_BYTES:
-            raise NetworkTooLargeError(
-                f"The network takes {size:,} bytes, but a server accepts "
-                f"{LARGEST_MESSAGE_BYTES:,}. Query it without a server."
-            )
-        return str(self._watch(self._stub.StoreNetwork.future(request)).result().name)
-
-    def _watch(self, call: Any) -> Any:
-        # `cancel` takes these two steps in the other order, so one of the two sees the other.
-        self._call = call
-        if self._cancelled.is_set():
-            call.cancel()
-        return call

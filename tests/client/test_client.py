@@ -21,55 +21,6 @@ LAWN = (
 )
 
 
-class BlockingView:
-    """Drives an async client from blocking code, so that the same tests serve for both."""
-
-    def __init__(self, client, runner):
-        self._client = client
-        self._runner = runner
-
-    def query(self, network, **options):
-        return self._runner.run(self._client.query(network, **options))
-
-    def stream(self, network, **options):
-        return BlockingStream(self._client.stream(network, **options), self._runner)
-
-    def close(self):
-        self._runner.run(self._client.close())
-
-
-class BlockingStream:
-    def __init__(self, stream, runner):
-        self._stream = stream
-        self._runner = runner
-        self.cancel = stream.cancel
-
-    def __iter__(self):
-        return self
-
-    def __next__(self):
-        try:
-            return self._runner.run(self._stream.__anext__())
-        except StopAsyncIteration:
-            raise StopIteration from None
-
-
-@pytest.fixture(params=["embedded", "served"])
-def address(request):
-    return request.getfixturevalue("server").address if request.param == "served" else None
-
-
-@pytest.fixture(params=["blocking", "async"])
-def client(request, address):
-    with asyncio.Runner() as runner:
-        if request.param == "blocking":
-            connection = peakbound.connect(address)
-        else:
-            connection = BlockingView(peakbound.connect_async(address), runner)
-        yield connection
-        connection.close()
-
-
 def assert_pins(interval, truth):
     """The slack is for the rounding in `truth` itself."""
     assert interval.lower - 1e-14 <= truth <= interval.upper + 1e-14
@@ -89,6 +40,15 @@ def test_without_targets_every_variable_and_the_evidence_are_answered(client):
     assert list(last.marginals) == [variable.name for variable in ASIA.variables]
     assert_pins(last.marginals["lung"]["yes"], 0.055)
     assert_pins(last.log10_evidence, 0)
+
+
+def test_posteriors_as_arrays(client):
+    marginals = client.query(LAWN, evidence={"rain": "no"}).marginals
+    assert {name: values.tolist() for name, values in marginals.estimates().items()} == {
+        "rain": [1, 0],
+        "wet": pytest.approx([0.9, 0.1]),
+    }
+    assert marginals.arrays("wet").lower[1] == marginals["wet"]["yes"].lower
 
 
 def test_probability_of_evidence(client):

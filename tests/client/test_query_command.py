@@ -22,12 +22,6 @@ PRIOR = "probability ( rain ) { table 0.8, 0.2; }"
 CYCLE = "probability ( rain | wet ) { (no) 0.5, 0.5; (yes) 0.5, 0.5; }"
 
 
-@pytest.fixture(params=["embedded", "served"])
-def place(request):
-    is_served = request.param == "served"
-    return ["--server", request.getfixturevalue("server").address] if is_served else []
-
-
 @pytest.fixture
 def query(place, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

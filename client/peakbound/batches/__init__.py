@@ -1,0 +1,1 @@
+"""Batches as Python users see them: frames and dictionaries in, arrays out."""
