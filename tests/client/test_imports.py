@@ -3,7 +3,8 @@
 import subprocess
 import sys
 
-REPORT = "import sys; print(*sorted({'grpc', 'numba', 'ray', 'rich'} & set(sys.modules)))"
+LIBRARIES = {"grpc", "numba", "pandas", "pyarrow", "ray", "rich"}
+REPORT = f"import sys; print(*sorted({LIBRARIES} & set(sys.modules)))"
 
 
 def libraries_after(script):
@@ -27,3 +28,10 @@ def test_an_embedded_query_needs_neither_ray_nor_grpc():
 
 def test_a_served_query_needs_neither_ray_nor_numba(server):
     assert libraries_after(command_script("--server", server.address)) == ["grpc"]
+
+
+def test_a_batch_of_a_file_needs_no_pandas(tmp_path):
+    (cases := tmp_path / "cases.csv").write_text("id,xray\n=1,yes\n2\n3,maybe\n")
+    arguments = ["batch", "example:asia", str(cases)]
+    script = f"from peakbound.cli.main import main; assert main({arguments!r}) == 0"
+    assert libraries_after(script) == ["numba", "pyarrow"]

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from peakbound.cli import demo, query, serve
+from peakbound.cli import batch, demo, query, serve
 from peakbound_engine.errors import InvalidInputError, PeakboundError
 
 ANSWERED, FAILED, BAD_INPUT = 0, 1, 2
@@ -43,7 +43,7 @@ def _parser() -> argparse.ArgumentParser:
         epilog="Try: peakbound query example:asia -e xray=yes -t lung",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, module in {"query": query, "serve": serve, "demo": demo}.items():
+    for name, module in {"query": query, "batch": batch, "serve": serve, "demo": demo}.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)

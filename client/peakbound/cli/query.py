@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from peakbound.cli.presenting import present
 from peakbound.cli.serve import add_worker_argument
-from peakbound.client import connect
+from peakbound.client import Client, connect
 from peakbound.loading import is_name_on_server, load
 from peakbound.options import QueryOptions, make_query
 from peakbound_api.conventions import EXAMPLE_PREFIX
@@ -24,16 +24,32 @@ _ALLOCATIONS_PER_COLLECTION_WHILE_LOADING = 500_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_network_argument(parser)
+    _add_question_arguments(parser)
+    add_budget_arguments(parser.add_argument_group("budget"))
+    parser.add_argument("--json", action="store_true", help="print each update as a line of JSON")
+    parser.add_argument("--server", metavar="HOST:PORT", help="run the query on this server")
+
+
+def add_network_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "network",
         metavar="NETWORK",
         help="a BIF or UAI file, gzipped or not; a built-in such as example:asia; "
         "or with --server the name of a stored network",
     )
-    _add_question_arguments(parser)
-    _add_budget_arguments(parser)
-    parser.add_argument("--json", action="store_true", help="print each update as a line of JSON")
-    parser.add_argument("--server", metavar="HOST:PORT", help="run the query on this server")
+
+
+def add_target_arguments(group: "argparse._ActionsContainer") -> None:
+    group.add_argument(
+        "-t",
+        "--target",
+        action="append",
+        default=[],
+        metavar="VAR",
+        help="a variable whose posterior is wanted; repeat for more (default: all)",
+    )
+    group.add_argument("--targets-file", metavar="FILE", help="targets, such as a UAI .query file")
 
 
 def _add_question_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,15 +60,7 @@ def _add_question_arguments(parser: argparse.ArgumentParser) -> None:
         help="posteriors (the default), the probability of the evidence, "
         "or the most probable complete state",
     )
-    group.add_argument(
-        "-t",
-        "--target",
-        action="append",
-        default=[],
-        metavar="VAR",
-        help="a variable whose posterior is wanted; repeat for more (default: all)",
-    )
-    group.add_argument("--targets-file", metavar="FILE", help="targets, such as a UAI .query file")
+    add_target_arguments(group)
     group.add_argument(
         "-e",
         "--evidence",
@@ -66,8 +74,7 @@ def _add_question_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_budget_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("budget")
+def add_budget_arguments(group: "argparse._ActionsContainer") -> None:
     group.add_argument(
         "--time-limit",
         type=float,
@@ -87,20 +94,30 @@ def _add_budget_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    network, own_evidence = _find_network(options)
+    network, own_evidence = find_network(options)
     has_evidence = options.evidence or options.evidence_file is not None
-    listed_targets = () if options.targets_file is None else read_targets(options.targets_file)
     query = make_query(
         QueryOptions(
             task=options.task,
             evidence=_read_findings(options) if has_evidence else own_evidence,
-            targets=[*listed_targets, *options.target],
+            targets=targets_in(options),
             time_limit=options.time_limit,
             tolerance=options.tolerance,
             memory_limit=options.memory_limit,
             seed=options.seed,
         )
     )
+    with connect_for(options, network) as client:
+        present(client, network, options.network, query, as_json=options.json)
+
+
+def targets_in(options: argparse.Namespace) -> list[str]:
+    listed_targets = () if options.targets_file is None else read_targets(options.targets_file)
+    return [*listed_targets, *options.target]
+
+
+def connect_for(options: argparse.Namespace, network: Network | str) -> Client:
+    """Connect, after saying how the network that will be asked differs from its file."""
     if isinstance(network, Network) and network.largest_adjustment > NEGLIGIBLE_ADJUSTMENT:
         print(
             "Note: rows that did not sum to 1 were divided by their sums, which changed an entry "
@@ -108,9 +125,7 @@ def run(options: argparse.Namespace) -> None:
             file=sys.stderr,
         )
     with _loading_libraries():
-        client = connect(options.server, workers=options.workers)
-    with client:
-        present(client, network, options.network, query, as_json=options.json)
+        return connect(options.server, workers=options.workers)
 
 
 @contextmanager
@@ -125,7 +140,7 @@ def _loading_libraries() -> Iterator[None]:
         gc.set_threshold(*thresholds)
 
 
-def _find_network(options: argparse.Namespace) -> tuple[Network | str, Mapping[str, str]]:
+def find_network(options: argparse.Namespace) -> tuple[Network | str, Mapping[str, str]]:
     """The network or its name on the server, and the evidence that comes with it."""
     source: str = options.network
     if source.startswith(EXAMPLE_PREFIX):
