@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from peakbound.cli import csv_cases
-from peakbound.cli.csv_results import rounded_outward
 from peakbound.cli.main import main
+from peakbound.cli.number_cells import number_lines
 
 NETWORK = """network odd {}
 variable pain { type discrete [ 4 ] { None, NA, TRUE, 01 }; }
@@ -19,6 +19,10 @@ probability ( pain ) { table 0.25, 0.25, 0.25, 0.25; }
 probability ( fever | pain ) { (None) 1, 0; (NA) 0.75, 0.25; (TRUE) 0.5, 0.5; (01) 0, 1; }
 """
 FEVER = "P(fever=yes) estimate"
+
+
+def fevers(rows):
+    return [float(row[FEVER]) for row in rows]
 
 
 @pytest.fixture
@@ -36,9 +40,9 @@ def batch(place, capsys, tmp_path, monkeypatch):
 
 
 def test_states_and_ids_are_never_mangled(batch):
-    status, rows, messages = batch("id,pain\n007,None\n=1+1,NA\n-5,TRUE\n@a,01\n1e3,\n")
-    assert [row[FEVER] for row in rows] == ["0", "0.25", "0.5", "1", "0.4375"]
-    assert [row["id"] for row in rows] == ["007", "'=1+1", "-5", "'@a", "1e3"]
+    status, rows, messages = batch('id,pain\n007,None\n=1+1,NA\n-5,TRUE\n"@a""",01\n1e3,\n')
+    assert fevers(rows) == [0, 0.25, 0.5, 1, 0.4375]
+    assert [row["id"] for row in rows] == ["007", "'=1+1", "-5", "'@a\"", "1e3"]
     assert (status, "'id'" in messages) == (0, True)
 
 
@@ -54,11 +58,11 @@ def test_states_and_ids_are_never_mangled(batch):
     ],
 )
 def test_ordinary_files_are_read_alike(batch, content):
-    assert [row[FEVER] for row in batch(content)[1]] == ["0.25", "1"]
+    assert fevers(batch(content)[1]) == [0.25, 1]
 
 
 def test_a_blank_line_is_a_case_if_there_is_one_column(batch):
-    assert [row[FEVER] for row in batch("pain\nNA\n\n01\n")[1]] == ["0.25", "0.4375", "1"]
+    assert fevers(batch("pain\nNA\n\n01\n")[1]) == [0.25, 0.4375, 1]
 
 
 def test_bad_rows_keep_their_places_across_blocks(batch, monkeypatch):
@@ -66,12 +70,14 @@ def test_bad_rows_keep_their_places_across_blocks(batch, monkeypatch):
     kinds = {"NA,": "", "None,yes": "impossible", "x,": "no state", "NA": "2 cell", "NA,,x": "4 c"}
     cells = np.random.default_rng(0).choice(list(kinds), 200).tolist() + ["NA"] * 40
     lines = [f"{number},{text}" for number, text in enumerate(cells, 1)]
-    status, rows, _ = batch("\n\n".join(["id,pain,fever", *lines]))
+    status, rows, _ = batch("\n\n  \n".join(["id,pain,fever", *lines]))
     assert status == 0
     for row, text in zip(rows, cells, strict=True):
         assert row["id"] == row["row"]
         assert kinds[text] in row["error"]
-        assert (row["status"], row[FEVER]) == (("error", "") if kinds[text] else ("exact", "0.25"))
+        assert (row["status"], row[FEVER]) == (
+            ("error", "") if kinds[text] else ("exact", "0.25000000")
+        )
 
 
 @pytest.mark.parametrize(
@@ -110,7 +116,13 @@ def test_printed_bounds_still_hold():
     values = np.concatenate(
         [short, -short, 10 ** random.uniform(-320, 0, 500), [0, 1, 5e-324, -5000.123456789]]
     )
-    lower, upper, _ = rounded_outward(np.tile(values, (3, 1))).tolist()
-    for low, value, high in zip(lower, values.tolist(), upper, strict=True):
-        assert Fraction(repr(low)) <= Fraction(value) <= Fraction(repr(high))
-        assert high - low <= 3e-8 * abs(value) + 1e-307
+    values = np.concatenate([values, np.nextafter(10.0 ** np.arange(-101, 6), [[0], [1e9]]).flat])
+    lines = number_lines(np.tile(values[:, None], (3, 1, 1))).decode().splitlines()
+    for line, value in zip(lines, values.tolist(), strict=True):
+        lower, upper, estimate = map(Fraction, line.split(",")[1:])
+        assert lower <= Fraction(value) <= upper
+        assert lower <= estimate <= upper <= lower + 3e-6 * abs(value) + 3e-107
+
+
+def test_the_log_of_zero_and_a_missing_estimate():
+    assert number_lines(np.array([[[-np.inf]], [[0.0]], [[np.nan]]])) == b",-inf,0.00000000,\n"

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from peakbound.batches.sources import Labels
-from peakbound_engine.arrays import Floats
 from peakbound_engine.batch.blocks import ROW_STATUSES, AnswerBlock, BatchRow
 from peakbound_engine.errors import InvalidInputError
 from peakbound_engine.network import Variable
@@ -19,7 +18,7 @@ STATUS_NAMES = [str(status or "error") for status in ROW_STATUSES]
 
 
 def value_names(variables: Sequence[Variable]) -> list[str]:
-    """The headings of `BatchResult.value_table`. None starts with a name, or like a formula."""
+    """The headings of a row's numbers. None starts with a name, or like a formula."""
     posteriors = [f"P({name}={state})" for name, states in variables for state in states]
     return [
         f"{quantity} {part}"
@@ -65,11 +64,6 @@ class BatchResult:
         by_state = Marginals(self.variables, *self.answers.values[:, :, 1:].mT).arrays(name)
         return IntervalArrays(*(array.T for array in by_state))
 
-    def value_table(self) -> Floats:
-        """A copy of all numbers, indexed by (column, row). See `value_names`."""
-        values = self.answers.values
-        return values.transpose(2, 0, 1).copy().reshape(3 * values.shape[2], len(self))
-
     def error_texts(self) -> list[str | None]:
         texts: list[str | None] = [None] * len(self)
         for row, error in self.errors.items():
@@ -80,7 +74,9 @@ class BatchResult:
         """The rows' own index and carried columns, then status, the numbers, and error."""
         import pandas
 
-        frame = pandas.DataFrame(self.value_table().T, columns=value_names(self.variables))
+        names = value_names(self.variables)
+        table = self.answers.values.transpose(1, 2, 0).reshape(len(self), len(names))
+        frame = pandas.DataFrame(table, columns=names)
         codes = self.answers.status_codes.astype(np.int8)
         statuses = pandas.Categorical.from_codes(codes, pandas.Index(STATUS_NAMES))
         frame.insert(0, "status", pandas.Series(statuses))

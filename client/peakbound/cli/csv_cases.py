@@ -13,7 +13,7 @@ from peakbound.batches.result import free_name
 from peakbound.batches.sources import Cases, CaseSource, Labels, block_of_columns
 from peakbound.cli.arrow_arrays import coded, number_array, text_array
 from peakbound.cli.csv_header import Header, read_header
-from peakbound_engine.batch.blocks import RowErrors
+from peakbound_engine.batch.blocks import EMPTY, RowErrors
 from peakbound_engine.batch.columns import Columns
 from peakbound_engine.errors import InvalidQueryError
 from peakbound_engine.network.variable import listed
@@ -46,13 +46,19 @@ class CsvCases(CaseSource):
             self._note(f"Passed over {header.lines_above} line(s) above the header.")
         if kept:
             self._note(f"Copied, and not used as evidence: {listed(list(map(str, kept)))}.")
-        start = 0
+        start = unobserved_count = 0
         for cells, errors in _Records(self._file, header).blocks():
             count = len(cells[0])
             evidence = ((reader, *coded(cells[at])) for at, reader in readers.items())
             labels = Labels(range(start, start + count), {n: cells[at] for n, at in kept.items()})
-            yield Cases(block_of_columns(evidence, count, errors), labels)
+            block = block_of_columns(evidence, count, errors)
+            yield Cases(block, labels)
             start += count
+            unobserved = np.flatnonzero((block.findings == EMPTY).all(axis=1))
+            unobserved_count += len(set(unobserved.tolist()) - errors.keys())
+        if unobserved_count:
+            # Such as a row of totals or units, which cannot be told from a case.
+            self._note(f"{unobserved_count:,} row(s) observe nothing, and so get the priors.")
 
 
 class _Records:
@@ -62,16 +68,14 @@ class _Records:
         self._file, self._delimiter, self._width = file, header.delimiter, len(header.names)
         self._named_width = max(at for at, name in enumerate(header.names, 1) if name or at == 1)
         self._skipped: dict[int, str] = {}
+        self._record_count = 0
 
     def blocks(self) -> Iterator[tuple[list[Any], RowErrors]]:
         """The cells by column, and the errors of rows whose cells cannot be trusted."""
-        start = 0
         for batch in self._open() if self._file.peek(1) else ():
-            cells, errors = self._restore(batch.columns, start)
-            yield cells, errors
-            start += len(cells[0])
-        if self._skipped or not start:
-            yield self._restore([text_array([])] * self._width, start)
+            yield self._restore(batch.columns)
+        if self._skipped or not self._record_count:
+            yield self._restore([text_array([])] * self._width)
 
     def _open(self) -> Any:
         names = list(map(str, range(self._width)))
@@ -93,14 +97,24 @@ class _Records:
         self._skipped[record.number - 1] = record.text
         return "skip"
 
-    def _restore(self, cells: list[Any], start: int) -> tuple[list[Any], RowErrors]:
-        count, records = len(cells[0]), dict[int, list[str]]()
+    def _take_skipped(self, row_count: int) -> dict[int, list[str]]:
+        """The skipped records among or just after the next rows, by their place once restored."""
+        start, records = self._record_count, {}
+        self._record_count += row_count
         for number in sorted(self._skipped):
-            if number <= start + count + len(records):
-                text = self._skipped.pop(number)
+            if number > self._record_count:
+                break
+            self._record_count += 1
+            if (text := self._skipped.pop(number)).isspace():
+                start += 1  # A line of spaces is a blank line.
+            else:
                 reader = csv.reader([text], delimiter=self._delimiter, skipinitialspace=True)
                 records[number - start] = next(reader)
-        if not records:
+        return records
+
+    def _restore(self, cells: list[Any]) -> tuple[list[Any], RowErrors]:
+        count = len(cells[0])
+        if not (records := self._take_skipped(count)):
             return cells, {}
         is_restored = np.zeros(count + len(records), np.bool_)
         is_restored[list(records)] = True
