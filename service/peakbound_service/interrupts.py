@@ -3,7 +3,8 @@
 A signal handler that raises while a kernel is returning arrays crashes the interpreter.
 """
 
-import signal
+# The wrappers in `signal` try each handler as an enumeration, which costs ten times the call.
+import _signal as signal  # type: ignore[import-not-found]
 import threading
 from collections.abc import Callable
 from types import FrameType

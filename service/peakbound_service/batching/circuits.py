@@ -18,6 +18,8 @@ MOST_CIRCUITS, CACHE_BYTES = 8, 2**29
 # Beyond this, a plan for each row's own evidence repays its cost.
 LONGEST_ROW_SECONDS = 0.1
 _PLANNING_SHARE = 0.1
+# A circuit states the cost of a row that runs alone, but small ones run many side by side.
+_LANES_SPEED_UP, _LONGEST_SECONDS_IN_LANES = 8, 1e-3
 _FIRST_ROUNDS, _LONGEST_PLANNING_SECONDS, _MOST_PLANNINGS = 50, 0.25, 10
 _OUT_OF_REACH = 2.0**38
 
@@ -48,7 +50,8 @@ class KeptCircuit:
                 self._is_drafted = True
             if self._blueprint is not None:
                 seconds = row_seconds(self.circuit.value) if self.circuit else LONGEST_ROW_SECONDS
-                self._credit_seconds += _PLANNING_SHARE * row_count * seconds
+                speed_up = _LANES_SPEED_UP if seconds < _LONGEST_SECONDS_IN_LANES else 1
+                self._credit_seconds += _PLANNING_SHARE * row_count * seconds / speed_up
                 self._improve(self._blueprint, cancelled)
             circuit = self.circuit
         _forget_the_least_recent()
