@@ -44,7 +44,7 @@ class _BaseClient:
 
         `network` is a loaded network, a path, a built-in such as "example:asia", or the name of
         a network stored on the server. The options are `task`, `evidence`, `targets`,
-        `time_limit`, `tolerance`, `memory_limit` and `seed`.
+        `top`, `separate`, `time_limit`, `tolerance`, `memory_limit` and `seed`.
         """
         return self._streams.start(self._open_backend().start(network, make_query(options)))
 

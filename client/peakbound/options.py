@@ -20,6 +20,8 @@ class QueryOptions(TypedDict, total=False):
     tolerance: float | None
     memory_limit: int | str | None
     seed: int | None
+    top: int | None
+    separate: bool | None
 
 
 class BatchOptions(TypedDict, total=False):
@@ -92,4 +94,6 @@ _READERS: dict[str, Any] = {
     "tolerance": float,
     "memory_limit": _read_size,
     "seed": int,
+    "top": int,
+    "separate": bool,
 }

@@ -32,6 +32,8 @@ def query_to_message(query: Query) -> query_pb2.Query:
         tolerance=query.tolerance,
         memory_limit_bytes=query.memory_limit and min(query.memory_limit, 2**63 - 1),
         seed=query.seed,
+        explanation_count=query.top,
+        separate_clusters=query.separate,
     )
 
 
@@ -49,4 +51,6 @@ def query_from_message(message: query_pb2.Query) -> Query:
         tolerance=message.tolerance if has("tolerance") else Query.tolerance,
         memory_limit=message.memory_limit_bytes if has("memory_limit_bytes") else None,
         seed=message.seed,
+        top=message.explanation_count or Query.top,
+        separate=message.separate_clusters,
     )

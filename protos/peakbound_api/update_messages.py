@@ -100,7 +100,9 @@ def _interval(message: query_pb2.Interval) -> Interval:
 
 def _explanation_to_message(explanation: Explanation) -> query_pb2.Explanation:
     message = query_pb2.Explanation(
-        log10_probability=interval_to_message(explanation.log10_probability)
+        log10_probability=interval_to_message(explanation.log10_probability),
+        log10_posterior=interval_to_message(explanation.log10_posterior),
+        proved=explanation.proved,
     )
     for variable, state in explanation.assignment.items():
         message.assignments.add(variable=variable, state=state)
@@ -111,4 +113,6 @@ def _explanation_from_message(message: query_pb2.Explanation) -> Explanation:
     return Explanation(
         assignment={item.variable: item.state for item in message.assignments},
         log10_probability=_interval(message.log10_probability),
+        log10_posterior=_interval(message.log10_posterior),
+        proved=message.proved,
     )

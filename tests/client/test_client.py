@@ -4,6 +4,7 @@ import asyncio
 import math
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -165,3 +166,34 @@ def test_tasks_share_an_async_client(address):
             return hard.cancelled(), {last.status for last in easy}
 
     assert asyncio.run(ask()) == (True, {Status.EXACT})
+
+
+def test_ranked_explanations_and_the_marginal_map(client):
+    trip, arrived = (
+        Path(__file__).parents[1] / "engine/cases/mpe_mmap_top_k.bif",
+        {"arrived": "yes"},
+    )
+    ranked = client.query(trip, task="mpe", evidence=arrived, top=3).explanations
+    assert [(found.assignment["route"], found.proved) for found in ranked] == [
+        ("south", True),
+        ("north", True),
+        ("north", True),
+    ]
+    assert_pins(ranked[2].log10_probability, math.log10(0.10368))
+    assert_pins(ranked[2].log10_posterior, math.log10(0.11983494954865405))
+    (best,) = client.query(
+        trip, task="map", evidence=arrived, targets=["route", "mode"]
+    ).explanations
+    assert best.assignment == {"route": "north", "mode": "bike"}
+    assert_pins(best.log10_probability, math.log10(0.23004))
+
+
+def test_separate_clusters_differ_in_a_hub(client):
+    builder = NetworkBuilder().add("hub", ["a", "b", "c", "d"], [0.94, 0.025, 0.025, 0.01])
+    for leaf in "wxyz":
+        builder.add(
+            leaf, ["no", "yes"], [[0.55, 0.45], [0.45, 0.55], [0.4, 0.6], [0.6, 0.4]], ["hub"]
+        )
+    for separate, hubs in [(False, ["a", "a"]), (True, ["a", "c"])]:
+        last = client.query(builder.build(), task="mpe", top=2, separate=separate)
+        assert [found.assignment["hub"] for found in last.explanations] == hubs

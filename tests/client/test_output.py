@@ -42,7 +42,7 @@ def test_json_keeps_every_name_and_double():
 
 
 def test_json_of_explanations():
-    best = Explanation({"lung": "no"}, Interval(-9.3, -9.3))
+    best = Explanation({"lung": "no"}, Interval(-9.3, -9.3), Interval(-1.5, -1.25), False)
     update = Update(0, 0.0, Status.EXACT, log10_best=Interval(-9.3, -8.8), explanations=(best,))
     written = json.loads(JsonLines().format(update))
     assert written["log10_best"] == {"lower": -9.3, "upper": -8.8}

@@ -95,7 +95,9 @@ def test_a_task_from_a_later_version_is_refused():
 
 
 def test_a_stream_of_updates_is_unchanged():
-    best = Explanation({"b": "only", "a": "x"}, Interval(-5000.1, -5000.0))
+    best = Explanation(
+        {"b": "only", "a": "x"}, Interval(-5000.1, -5000.0), Interval(-2.5, 0.0), True
+    )
     updates = [
         Update(0, 0.5, Status.RUNNING, Interval(-math.inf, 0.0, -math.inf), MARGINALS),
         Update(1, 1.5, Status.RUNNING, marginals=MARGINALS),

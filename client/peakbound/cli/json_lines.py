@@ -33,6 +33,8 @@ class JsonLines:
                 {
                     "assignment": dict(explanation.assignment),
                     "log10_probability": _interval(explanation.log10_probability),
+                    "log10_posterior": _interval(explanation.log10_posterior),
+                    "proved": explanation.proved,
                 }
                 for explanation in update.explanations
             ]

@@ -10,7 +10,7 @@ from rich.live import Live
 from rich.text import Text
 
 from peakbound.cli.bars import Row, bar_lines, time_bar
-from peakbound.cli.plain_table import explanation_lines, plain_table, total_lines
+from peakbound.cli.plain_table import explanation_lines, plain_table, ranking_lines, total_lines
 from peakbound.cli.rounding import logarithm_text, probability_text
 from peakbound.cli.wording import doubt, ending, printable, totals
 from peakbound_engine.query import Query
@@ -19,6 +19,7 @@ from peakbound_engine.update import Interval, Marginals, Status, Update
 FRAMES_PER_SECOND = 10
 MOST_FINAL_BARS = 1000  # Drawing more would take longer than most queries.
 MOST_MILESTONES = 10
+MOST_LIVE_RANKS = 4
 MILESTONE_SHRINKAGE = 0.7
 _LINES_BESIDE_BARS = 11
 
@@ -59,7 +60,8 @@ class _View:
         footer = time_bar(elapsed / limit, 20, options)
         footer.append(f" {max(limit - elapsed, 0):.1f} s left; {doubt(update)}")
         bars = self._bars(update, options, max(console.height - _LINES_BESIDE_BARS, 2))
-        yield _page([[self._title], bars, [*map(Text, total_lines(update))], [footer]])
+        lines = [*ranking_lines(update)[:MOST_LIVE_RANKS], *total_lines(update)]
+        yield _page([[self._title], bars, [*map(Text, lines)], [footer]])
 
     def final(self, options: ConsoleOptions) -> Text:
         update = self.update

@@ -1,12 +1,13 @@
 """An update as plain, aligned text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from peakbound.cli.rounding import logarithm_text, power_of_ten_text, probability_text
 from peakbound.cli.wording import ending, printable, totals
 from peakbound_engine.update import Marginals, Update
 
 _BOUND_HEADINGS = ("lower", "upper", "estimate")
+_MOST_DIFFERENCES = 6
 
 
 def plain_table(update: Update) -> list[str]:
@@ -25,7 +26,33 @@ def explanation_lines(update: Update) -> list[str]:
         return ["No explanation has been found yet."]
     assignment = update.explanations[0].assignment
     rows = [(printable(variable), printable(state)) for variable, state in assignment.items()]
-    return _aligned([("variable", "best state"), *rows], name_count=2)
+    return [
+        *_aligned([("variable", "best state"), *rows], name_count=2),
+        "",
+        *ranking_lines(update),
+    ]
+
+
+def ranking_lines(update: Update) -> list[str]:
+    """Each explanation's probability given the evidence, and what sets it apart from the best."""
+    if not update.explanations:
+        return []
+    best = update.explanations[0].assignment
+    rows = [("rank", "proved", "P(it | evidence)", "differs from the best in")]
+    for rank, explanation in enumerate(update.explanations, 1):
+        lower, upper, _ = power_of_ten_text(explanation.log10_posterior)
+        proved, changes = (
+            "yes" if explanation.proved else "no",
+            _differences(explanation.assignment, best),
+        )
+        rows.append((str(rank), proved, f"{lower} to {upper}", changes))
+    return _aligned([row if len(rows) > 2 else row[:3] for row in rows], name_count=4)
+
+
+def _differences(assignment: Mapping[str, str], best: Mapping[str, str]) -> str:
+    changes = [f"{name}={state}" for name, state in assignment.items() if state != best[name]]
+    hidden = len(changes) - _MOST_DIFFERENCES
+    return printable(", ".join(changes[:_MOST_DIFFERENCES])) + f" and {hidden} more" * (hidden > 0)
 
 
 def total_lines(update: Update) -> list[str]:

@@ -58,7 +58,13 @@ def _add_question_arguments(parser: argparse.ArgumentParser) -> None:
         "--task",
         choices=[task.value for task in Task],
         help="posteriors (the default), the probability of the evidence, "
-        "or the most probable complete state",
+        "the most probable complete state, or the most probable joint state of the targets",
+    )
+    group.add_argument("--top", type=int, metavar="K", help="for mpe and map: the K best")
+    group.add_argument(
+        "--separate",
+        action="store_true",
+        help="with --top: the best of each separate cluster, instead of near-copies",
     )
     add_target_arguments(group)
     group.add_argument(
@@ -105,6 +111,8 @@ def run(options: argparse.Namespace) -> None:
             tolerance=options.tolerance,
             memory_limit=options.memory_limit,
             seed=options.seed,
+            top=options.top,
+            separate=options.separate,
         )
     )
     with connect_for(options, network) as client:

@@ -1,7 +1,8 @@
 """A genetic algorithm over complete states, whose operators are small exact solves.
 
 Crossover finds the best state that takes each variable's value from one of its parents. Mutation
-frees a connected neighbourhood and finds its best values given the rest.
+frees some variables, which are either connected or likely to be wrong, and finds their best values
+given the rest.
 """
 
 import math
@@ -29,7 +30,7 @@ from peakbound_engine.inference.repair import repair
 from peakbound_engine.inference.subproblems import solve_within, span_of, sum_given
 
 POPULATION = 8
-_SMALLEST_NEIGHBOURHOOD = 4
+_SHORTEST_REACH = 4
 # The chance that a generation starts from a fresh sample, and that a mutation forces a
 # variable out of its state.
 _NEWCOMER_CHANCE, _KICK_CHANCE = 0.1, 0.5
@@ -40,7 +41,8 @@ class Island(NamedTuple):
 
     members: tuple[Integers, ...] = ()
     fitnesses: tuple[float, ...] = ()
-    neighbourhood: float = 32.0
+    # How many variables each kind of mutation can free, and still be cheap to solve.
+    reaches: tuple[float, float] | None = None
 
 
 @allocating_kernel
@@ -77,7 +79,7 @@ def _grow_neighbourhood(graph: Graph, holders: Holders, table: int, size: int, s
 class Breeder:
     """Evolves one island."""
 
-    def __init__(self, problem: Problem, island: Island, seed: int) -> None:
+    def __init__(self, problem: Problem, island: Island, posteriors: Floats, seed: int) -> None:
         graph = problem.graph
         # With a fine that outweighs all else, repairing a zero is just another improvement.
         fine = -2 * total_magnitude(graph) - 1
@@ -86,13 +88,14 @@ class Breeder:
         self._holders = find_holders(graph)
         self._random = np.random.default_rng(seed)
         self._members, self._fitnesses = list(island.members), list(island.fitnesses)
-        self._neighbourhood = island.neighbourhood
+        self._reaches = list(island.reaches or (48.0, len(graph.sizes) / 2))
+        self._log_posteriors = np.log(posteriors + 1e-300)
 
     def island(self) -> Island:
         ranking = np.argsort(self._fitnesses)[::-1]
         members = tuple(self._members[index] for index in ranking)
         fitnesses = tuple(self._fitnesses[index] for index in ranking)
-        return Island(members, fitnesses, self._neighbourhood)
+        return Island(members, fitnesses, (self._reaches[0], self._reaches[1]))
 
     def _fitness(self, states: Integers) -> float:
         """Where only some variables are maximised, it is their states' mass, if that is cheap."""
@@ -119,18 +122,15 @@ class Breeder:
         states: Integers = np.maximum.reduceat(is_best * np.arange(len(scores)), starts) - starts
         return states
 
-    def _repaired(self, preferences: Floats, urgencies: Floats) -> Integers:
-        taken = repair(self._problem.graph, self._holders, preferences, urgencies)
+    def _sample(self) -> Integers:
+        """Draw each variable, sharpened towards its likeliest state. The surest go first."""
+        preferences = 3 * self._log_posteriors + self._random.gumbel(size=len(self._log_posteriors))
+        sureness = np.exp(np.maximum.reduceat(self._log_posteriors, self._graph.state_starts[:-1]))
+        taken = repair(self._problem.graph, self._holders, preferences, sureness)
         return self._best_states(preferences if taken is None else taken.astype(np.float64))
 
-    def _sample(self, posteriors: Floats) -> Integers:
-        """Draw each variable, sharpened towards its likeliest state. The surest go first."""
-        noise = self._random.gumbel(size=len(posteriors))
-        sureness = np.maximum.reduceat(posteriors, self._graph.state_starts[:-1])
-        return self._repaired(3 * np.log(posteriors + 1e-300) + noise, sureness)
-
     def _best_within(self, allowed: Flags) -> Integers | None:
-        """The best complete state. Or, half the time for a marginal MAP, each target's likeliest."""
+        """The best complete state; or, half the time in marginal MAP, each target's likeliest."""
         if self._is_mixed and self._random.random() < 0.5:
             solved = sum_given(self._problem, allowed)
             if solved is not None and solved.log_total > -math.inf:
@@ -138,40 +138,61 @@ class Breeder:
         solved = solve_within(self._graph, allowed, True)
         return None if solved is None else self._best_states(solved.scores)
 
-    def _mutate(self, states: Integers, kicks: bool) -> Integers:
-        """Re-solve a neighbourhood of a table that is doing badly, as large as is affordable."""
-        graph, random = self._graph, self._random
-        regrets = _regrets(graph, states)[1:]
+    def _nearby(self, states: Integers, count: int) -> Flags:
+        """Variables around a table that is doing badly."""
+        regrets = _regrets(self._graph, states)[1:]
         chances = np.cumsum(regrets + np.median(regrets) / 4 + 1e-9)
-        table = 1 + int(np.searchsorted(chances, random.random() * chances[-1]))
-        size, seed = math.ceil(self._neighbourhood), int(random.integers(2**32))
-        free = _grow_neighbourhood(graph, self._holders, table, size, seed)
-        allowed = np.repeat(free, graph.sizes) | span_of(graph, [states])
+        table = 1 + int(np.searchsorted(chances, self._random.random() * chances[-1]))
+        seed = int(self._random.integers(2**32))
+        return _grow_neighbourhood(self._graph, self._holders, table, count, seed)
+
+    def _doubtful(self, states: Integers, count: int) -> Flags:
+        """Variables with a likely other state. One with few neighbours is cheap to free."""
+        others = np.where(span_of(self._graph, [states]), -np.inf, self._log_posteriors)
+        doubts = np.maximum.reduceat(others, self._graph.state_starts[:-1]).clip(-12.0)
+        noise = self._random.gumbel(size=len(states))
+        scores = (
+            0.5 * doubts
+            + noise
+            - self._random.uniform(0, 8) * np.log(np.diff(self._holders.starts))
+        )
+        is_free: Flags = scores >= np.partition(scores, -count)[-count]
+        return is_free
+
+    def _mutate(self, states: Integers, kicks: bool = False) -> Integers:
+        """Free as many variables as is affordable, and find their best states."""
+        graph, kind = self._graph, int(self._random.integers(2))
+        count = min(math.ceil(self._reaches[kind]), len(states))
+        is_free = (self._nearby, self._doubtful)[kind](states, count)
+        allowed = np.repeat(is_free, graph.sizes) | span_of(graph, [states])
         if kicks:
-            variable = graph.scopes[random.integers(*graph.scope_starts[table : table + 2])]
-            allowed[graph.state_starts[variable] + states[variable]] = not free[variable]
+            variable = self._random.choice(np.flatnonzero(is_free))
+            allowed[graph.state_starts[variable] + states[variable]] = False
         better = self._best_within(allowed)
-        resized = self._neighbourhood * (0.8 if better is None else 1.07)
-        self._neighbourhood = min(max(resized, _SMALLEST_NEIGHBOURHOOD), len(states))
+        # Steps are finer near either end, where one variable more makes the most difference.
+        change = max(0.25 * min(count, len(states) - count), 1.0)
+        self._reaches[kind] = max(
+            count + (-change if better is None else change / 2), _SHORTEST_REACH
+        )
         return states if better is None else better
 
     def _cross(self, first: Integers, second: Integers) -> Integers:
         child = self._best_within(span_of(self._graph, [first, second]))
         return first if child is None else child
 
-    def breed(self, posteriors: Floats) -> None:
+    def breed(self) -> None:
         """One generation: mutate a member or a newcomer, cross it with another, let it compete."""
         random, count = self._random, len(self._members)
         if not count or random.random() < _NEWCOMER_CHANCE:
-            child = self._mutate(self._sample(posteriors), False)
+            child = self._mutate(self._sample())
         else:
             # The better of two, so that effort leans to the best without starving the rest.
             parent = self._members[
                 max(random.integers(count, size=2), key=self._fitnesses.__getitem__)
             ]
-            child = self._mutate(parent, False)
+            child = self._mutate(parent)
             if random.random() < _KICK_CHANCE and np.array_equal(child, parent):
-                child = self._mutate(self._mutate(parent, True), False)
+                child = self._mutate(self._mutate(parent, kicks=True))
         self.admit(child)
         if count > 1:
             self.admit(self._cross(child, self._members[random.integers(count)]))

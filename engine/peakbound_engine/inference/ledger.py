@@ -56,7 +56,8 @@ def widened(
 
 
 def _all_rounded_down(log_values: Floats, operations: int) -> Floats:
-    return log_values - operations * EPSILON * (np.abs(log_values) + 2)
+    lowered: Floats = log_values - operations * EPSILON * (np.abs(log_values) + 2)
+    return lowered
 
 
 @dataclass(eq=False)
@@ -99,6 +100,8 @@ class Ledger:
         self._problem, self._sums = problem, problem.is_sum
         self.whole = Cluster()
         self.peaks: list[Peak] = []  # The best that are known, best first, and all different.
+        state_count = problem.graph.state_starts[-1]
+        self._posteriors: tuple[Floats, Floats] = np.zeros(state_count), np.ones(state_count)
         self._distinguishing = problem.distinguishing
         self.rounding = problem.rounding
 
@@ -172,12 +175,22 @@ class Ledger:
         scale = max(abs(end) + 2 for end in ends if math.isfinite(end))
         return 8 * self.rounding + 2048 * EPSILON * scale
 
+    def record_posteriors(self, lower: Floats, upper: Floats) -> None:
+        """Take in bounds on posteriors that do not come from masses."""
+        self._posteriors = (
+            np.maximum(self._posteriors[0], lower),
+            np.minimum(self._posteriors[1], upper),
+        )
+
     def posteriors(self) -> tuple[Floats, Floats]:
         """Bounds on each state's share of the mass, provided that there is any."""
+        if self.whole.log_masses is not None and self.whole.upper > -math.inf:
+            self.record_posteriors(*self._shares(self.whole.log_masses))
+        return self._posteriors
+
+    def _shares(self, log_masses: Floats) -> tuple[Floats, Floats]:
         graph, whole = self._problem.graph, self.whole
-        if whole.log_masses is None or whole.upper == -math.inf:
-            return np.zeros(graph.state_starts[-1]), np.ones(graph.state_starts[-1])
-        lower = np.exp(_all_rounded_down(whole.log_masses - whole.upper, 4))
+        lower = np.exp(_all_rounded_down(log_masses - whole.upper, 4))
         lower[lower < 1e-300] = 0.0  # Subnormal numbers are rounded coarsely, and maybe upward.
         # A state has at most what the variable's other states are not known to have.
         known = np.repeat(np.add.reduceat(lower, graph.state_starts[:-1]), graph.sizes)

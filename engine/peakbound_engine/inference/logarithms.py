@@ -24,6 +24,16 @@ _ROUNDER = 1.5 * 2.0**52
 
 
 @routine
+def bits_of(value: float) -> int:
+    return int(np.float64(value).view(np.int64))
+
+
+@routine
+def double_of(bits: int) -> float:
+    return float(np.int64(bits).view(np.float64))
+
+
+@routine
 def log_add(first: float, second: float) -> float:
     larger, smaller = max(first, second), min(first, second)
     if smaller <= larger - 40:  # Below the last digit. Also where both are -inf.
@@ -45,16 +55,15 @@ def quick_exp(exponent: float) -> float:
     series = 0.0
     for first, second, third in _TAYLOR:  # Three terms at a time: the steps then overlap.
         series = series * cube + (first + second * rest + third * square)
-    power_bits = np.int64((np.float64(shifted).view(np.int64) + 1023) << 52)
-    return series * float(power_bits.view(np.float64))
+    return series * double_of((bits_of(shifted) + 1023) << 52)
 
 
 @routine
 def quick_log(value: float) -> float:
     """log() of a positive, normal double, within 4 EPSILON * (1 + |result|). Also vectorises."""
-    bits = np.float64(value).view(np.int64) - _ROOT_HALF_BITS
+    bits = bits_of(value) - _ROOT_HALF_BITS
     twos = np.int32(np.uint64(bits + (1024 << 52)) >> np.uint64(52)) - np.int32(1024)
-    mantissa = np.int64((bits & (2**52 - 1)) + _ROOT_HALF_BITS).view(np.float64)
+    mantissa = double_of((bits & (2**52 - 1)) + _ROOT_HALF_BITS)
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
     series = 0.0
     for coefficient in _INVERSE_TANH:
@@ -71,10 +80,10 @@ def _in_order(bits: int) -> int:
 @routine
 def largest(values: Floats) -> float:
     # Compared as integers: the compiler will not vectorise a maximum of doubles, for fear of NaN.
-    result = _in_order(np.float64(-np.inf).view(np.int64))
+    result = _in_order(bits_of(-np.inf))
     for index in range(len(values)):
-        result = max(result, _in_order(np.float64(values[index]).view(np.int64)))
-    return float(np.int64(_in_order(result)).view(np.float64))
+        result = max(result, _in_order(bits_of(values[index])))
+    return double_of(_in_order(result))
 
 
 @routine
@@ -83,8 +92,8 @@ def magnitude(log_values: Floats) -> float:
     result = 0
     for index in range(len(log_values)):
         finite = abs(log_values[index]) if log_values[index] > -np.inf else 0.0
-        result = max(result, np.float64(finite).view(np.int64))
-    return float(np.int64(result).view(np.float64))
+        result = max(result, bits_of(finite))
+    return double_of(result)
 
 
 def rounded_down(log_value: float, rounding: float = 0.0) -> float:

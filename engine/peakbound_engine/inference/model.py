@@ -101,7 +101,7 @@ class Model:
     def parents_of(self, variable: int) -> Integers:
         starts, parents = self._families
         family = parents[starts[variable] : starts[variable + 1]]
-        return family[family != variable]
+        return np.extract(family != variable, family)
 
     def relevant_to(self, needed: Flags) -> Flags:
         """The variables that a sum cannot leave out: the needed ones and their ancestors."""

@@ -4,61 +4,83 @@ The work is in two halves that share no kernel, so that two processes can compil
 """
 
 import gc
-import itertools
 
 import numpy as np
 
+from peakbound_engine.arrays import starts_of
 from peakbound_engine.inference.circuit.circuit import Blueprint, Circuit
 from peakbound_engine.inference.evolution import Island
+from peakbound_engine.inference.graph import Graph
 from peakbound_engine.inference.model import Model
-from peakbound_engine.inference.plan.planner import Planner
+from peakbound_engine.inference.neighbourhood import bound_by_neighbours
 from peakbound_engine.inference.problem import Problem
 from peakbound_engine.inference.propagation import propagate_beliefs
 from peakbound_engine.inference.question import UNOBSERVED, Question
 from peakbound_engine.inference.reduce.components import label_components
+from peakbound_engine.inference.reduce.peeling import log_ceiling
 from peakbound_engine.inference.steps import (
     BoundStep,
     ContractStep,
     EvolveStep,
     PlanStep,
-    SweepStep,
 )
+from peakbound_engine.inference.subproblems import solve_within
 from peakbound_engine.network import network_from_factors
 from peakbound_engine.work import Shared, Workspace
 
 _BYTES = 2**24
-# A triangle of tables this large has a product that goes to BLAS.
-_SIZE = 64
 _EVERY_VARIABLE = np.ones(3, np.bool_)
 
 
-def _triangle() -> Model:
-    table = 1.0 + np.eye(_SIZE)
-    factors = [(pair, table) for pair in itertools.combinations(range(3), 2)]
-    return Model(network_from_factors([_SIZE] * 3, factors, "rehearsal"))
+def _triangle(size: int) -> Model:
+    """Three variables, each a parent of those after it."""
+    row = np.arange(1, size + 1) / (size * (size + 1) / 2)
+    turned = np.array([np.roll(row, shift) for shift in range(size)])
+    factors = [
+        ([0], row),
+        ([0, 1], turned),
+        ([0, 1, 2], turned[np.add.outer(*[range(size)] * 2) % size]),
+    ]
+    return Model(network_from_factors([size] * 3, factors, "rehearsal", normalised=True))
+
+
+def _ring(size: int) -> Graph:
+    """Three variables, and a table of ones for each pair of them."""
+    sizes, scope_starts, scopes = (
+        np.full(3, size),
+        np.array([0, 0, 2, 4, 6]),
+        np.array([0, 1, 1, 2, 0, 2]),
+    )
+    value_starts = starts_of(np.array([1, *sizes**2]))
+    return Graph(
+        sizes, starts_of(sizes), scope_starts, scopes, value_starts, np.zeros(value_starts[-1])
+    )
 
 
 def rehearse_exact_methods() -> None:
-    question = Question(_triangle(), np.full(3, UNOBSERVED))
-    problem, workspace = Shared(question.pose(_EVERY_VARIABLE, ~_EVERY_VARIABLE)), Workspace()
-    start = Planner(problem.value, 0, workspace.stop).greedy(1)
-    plan = PlanStep(problem, start, 1, _BYTES, np.inf, 0).run(workspace)
+    model, workspace = _triangle(3), Workspace()
+    question = Question(model, np.full(3, UNOBSERVED))
+    problem = Shared(question.pose(_EVERY_VARIABLE, ~_EVERY_VARIABLE))
+    plan = PlanStep(problem, None, 1, _BYTES, np.inf, 0).run(workspace)
     ContractStep(problem, Shared(plan), ()).run(workspace)
-    EvolveStep(problem, Island(), (), np.ones(3 * _SIZE), 1, 0).run(workspace)
+    # Enough generations for each kind of mutation to come up.
+    EvolveStep(problem, Island(), (), np.ones(9), 3, 0).run(workspace)
     inputs = np.arange(1)
-    Circuit(Blueprint(question.model, inputs, inputs), False).answer(np.zeros((1, 1), np.int32))
+    Circuit(Blueprint(model, inputs, inputs), False).answer(np.zeros((1, 1), np.int32))
+    # Tables this large have a product that suits BLAS.
+    solve_within(_ring(64), np.ones(3 * 64, np.bool_), False, np.inf)
 
 
 def rehearse_search() -> None:
-    graph, workspace = _triangle().graph, Workspace()
-    ranks, states = np.zeros(3, np.int64), np.arange(3 * _SIZE)
-    problem = Shared(
-        Problem(graph, 0.0, ~_EVERY_VARIABLE, _EVERY_VARIABLE, ranks, states, np.arange(3))
+    graph, ranks = _ring(3), np.zeros(3, np.int64)
+    problem = Problem(
+        graph, 0.0, ~_EVERY_VARIABLE, _EVERY_VARIABLE, ranks, np.arange(9), np.arange(3)
     )
-    tuned = BoundStep(problem, np.arange(3), 1, 2, 1, _BYTES).run(workspace)
-    SweepStep(problem, tuned.guide, (), 1, _BYTES).run(workspace)
+    BoundStep(Shared(problem), np.arange(3), 1, 2, 1, _BYTES).run(Workspace())
     propagate_beliefs(graph, 1.0)
+    bound_by_neighbours(graph, np.zeros(9), np.ones(9), 0.0)
     label_components(graph)
+    log_ceiling(graph)
 
 
 if __name__ == "__main__":

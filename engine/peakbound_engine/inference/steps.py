@@ -15,6 +15,7 @@ from peakbound_engine.inference.evolution import Breeder, Island
 from peakbound_engine.inference.graph import find_holders
 from peakbound_engine.inference.ledger import Assignment, Report, widened
 from peakbound_engine.inference.logarithms import EPSILON
+from peakbound_engine.inference.neighbourhood import bound_by_neighbours
 from peakbound_engine.inference.plan.planner import Plan, Planner, layout_of
 from peakbound_engine.inference.plan.tree import grow_tree
 from peakbound_engine.inference.problem import Problem
@@ -229,8 +230,8 @@ def _explanations_from(problem: Problem, sweep: Sweep) -> Report:
         others = -math.inf
         for log_value, states in sweep.ranked(distinguishing, problem.top + 1, by_upper=True):
             upper = widened(problem, log_value, log_value, rounding).upper
-            peak = None if states is None else peaks.get(states[distinguishing].tobytes())
-            if peak is None or upper > peak.lower + 4 * report.rounding:
+            known = None if states is None else peaks.get(states[distinguishing].tobytes())
+            if known is None or upper > known.lower + 4 * report.rounding:
                 others = upper
                 break
     lower = max((peak.lower for peak in peaks.values()), default=-math.inf)
@@ -269,15 +270,28 @@ class EvolveStep:
 
     def run(self, workspace: Workspace) -> Evolved:
         problem = self.problem.value
-        breeder = Breeder(problem, self.island, self.seed)
+        breeder = Breeder(problem, self.island, self.posteriors, self.seed)
         for migrant in self.migrants:
             breeder.admit(migrant)
         for _ in range(self.generations):
             workspace.raise_if_stopped()
-            breeder.breed(self.posteriors)
+            breeder.breed()
         island = breeder.island()
         if problem.is_sum:
             return Evolved(island, mass_of_span(problem, island.members))
         peaks = tuple(weigh(problem, member) for member in island.members[: problem.top])
         lower = max(peak.lower for peak in peaks)
         return Evolved(island, Report(lower, rounding=problem.rounding, peaks=peaks))
+
+
+@dataclass(frozen=True)
+class NeighbourhoodStep:
+    """Tightens posterior bounds with what each variable's neighbours allow."""
+
+    problem: Shared[Problem]
+    lower: Floats
+    upper: Floats
+
+    def run(self, workspace: Workspace) -> tuple[Floats, Floats]:
+        problem = self.problem.value
+        return bound_by_neighbours(problem.graph, self.lower, self.upper, problem.rounding)

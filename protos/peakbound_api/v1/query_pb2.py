@@ -26,7 +26,7 @@ from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb
 from peakbound_api.v1 import network_pb2 as peakbound__api_dot_v1_dot_network__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cpeakbound_api/v1/query.proto\x12\x0cpeakbound.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1epeakbound_api/v1/network.proto\"\xbb\x02\n\x05Query\x12 \n\x04task\x18\x01 \x01(\x0e\x32\x12.peakbound.v1.Task\x12\x33\n\x08\x65vidence\x18\x02 \x03(\x0b\x32!.peakbound.v1.Query.EvidenceEntry\x12\x0f\n\x07targets\x18\x03 \x03(\t\x12-\n\ntime_limit\x18\x04 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x16\n\ttolerance\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x1f\n\x12memory_limit_bytes\x18\x06 \x01(\x03H\x01\x88\x01\x01\x12\x0c\n\x04seed\x18\x07 \x01(\x03\x1a/\n\rEvidenceEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x0c\n\n_toleranceB\x15\n\x13_memory_limit_bytes\"\xe6\x02\n\x06Update\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12\x33\n\x10\x65lapsed_duration\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\x12$\n\x06status\x18\x03 \x01(\x0e\x32\x14.peakbound.v1.Status\x12.\n\x0elog10_evidence\x18\x04 \x01(\x0b\x32\x16.peakbound.v1.Interval\x12)\n\tmarginals\x18\x05 \x03(\x0b\x32\x16.peakbound.v1.Marginal\x12\x37\n\x10packed_marginals\x18\x06 \x01(\x0b\x32\x1d.peakbound.v1.PackedMarginals\x12*\n\nlog10_best\x18\x07 \x01(\x0b\x32\x16.peakbound.v1.Interval\x12/\n\x0c\x65xplanations\x18\x08 \x03(\x0b\x32\x19.peakbound.v1.Explanation\"j\n\x08Interval\x12\x12\n\x05lower\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x12\n\x05upper\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x15\n\x08\x65stimate\x18\x03 \x01(\x01H\x02\x88\x01\x01\x42\x08\n\x06_lowerB\x08\n\x06_upperB\x0b\n\t_estimate\"L\n\x08Marginal\x12\x10\n\x08variable\x18\x01 \x01(\t\x12.\n\x06states\x18\x02 \x03(\x0b\x32\x1e.peakbound.v1.StateProbability\"N\n\x10StateProbability\x12\r\n\x05state\x18\x01 \x01(\t\x12+\n\x0bprobability\x18\x02 \x01(\x0b\x32\x16.peakbound.v1.Interval\"{\n\x0fPackedMarginals\x12)\n\tvariables\x18\x01 \x03(\x0b\x32\x16.peakbound.v1.Variable\x12\x14\n\x0clower_bounds\x18\x02 \x03(\x01\x12\x14\n\x0cupper_bounds\x18\x03 \x03(\x01\x12\x11\n\testimates\x18\x04 \x03(\x01\"o\n\x0b\x45xplanation\x12-\n\x0b\x61ssignments\x18\x01 \x03(\x0b\x32\x18.peakbound.v1.Assignment\x12\x31\n\x11log10_probability\x18\x02 \x01(\x0b\x32\x16.peakbound.v1.Interval\"-\n\nAssignment\x12\x10\n\x08variable\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t*Q\n\x04Task\x12\x14\n\x10TASK_UNSPECIFIED\x10\x00\x12\x12\n\x0eTASK_MARGINALS\x10\x01\x12\x11\n\rTASK_EVIDENCE\x10\x02\x12\x0c\n\x08TASK_MPE\x10\x03*\xba\x01\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\x12\n\x0eSTATUS_RUNNING\x10\x01\x12\x10\n\x0cSTATUS_EXACT\x10\x02\x12\x14\n\x10STATUS_CONVERGED\x10\x03\x12\x15\n\x11STATUS_TIME_LIMIT\x10\x04\x12\x17\n\x13STATUS_MEMORY_LIMIT\x10\x05\x12\x14\n\x10STATUS_CANCELLED\x10\x06\x12\x16\n\x12STATUS_INTERRUPTED\x10\x07\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cpeakbound_api/v1/query.proto\x12\x0cpeakbound.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1epeakbound_api/v1/network.proto\"\xf1\x02\n\x05Query\x12 \n\x04task\x18\x01 \x01(\x0e\x32\x12.peakbound.v1.Task\x12\x33\n\x08\x65vidence\x18\x02 \x03(\x0b\x32!.peakbound.v1.Query.EvidenceEntry\x12\x0f\n\x07targets\x18\x03 \x03(\t\x12-\n\ntime_limit\x18\x04 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x16\n\ttolerance\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x1f\n\x12memory_limit_bytes\x18\x06 \x01(\x03H\x01\x88\x01\x01\x12\x0c\n\x04seed\x18\x07 \x01(\x03\x12\x19\n\x11\x65xplanation_count\x18\x08 \x01(\x05\x12\x19\n\x11separate_clusters\x18\t \x01(\x08\x1a/\n\rEvidenceEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x0c\n\n_toleranceB\x15\n\x13_memory_limit_bytes\"\xe6\x02\n\x06Update\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12\x33\n\x10\x65lapsed_duration\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\x12$\n\x06status\x18\x03 \x01(\x0e\x32\x14.peakbound.v1.Status\x12.\n\x0elog10_evidence\x18\x04 \x01(\x0b\x32\x16.peakbound.v1.Interval\x12)\n\tmarginals\x18\x05 \x03(\x0b\x32\x16.peakbound.v1.Marginal\x12\x37\n\x10packed_marginals\x18\x06 \x01(\x0b\x32\x1d.peakbound.v1.PackedMarginals\x12*\n\nlog10_best\x18\x07 \x01(\x0b\x32\x16.peakbound.v1.Interval\x12/\n\x0c\x65xplanations\x18\x08 \x03(\x0b\x32\x19.peakbound.v1.Explanation\"j\n\x08Interval\x12\x12\n\x05lower\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x12\n\x05upper\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x15\n\x08\x65stimate\x18\x03 \x01(\x01H\x02\x88\x01\x01\x42\x08\n\x06_lowerB\x08\n\x06_upperB\x0b\n\t_estimate\"L\n\x08Marginal\x12\x10\n\x08variable\x18\x01 \x01(\t\x12.\n\x06states\x18\x02 \x03(\x0b\x32\x1e.peakbound.v1.StateProbability\"N\n\x10StateProbability\x12\r\n\x05state\x18\x01 \x01(\t\x12+\n\x0bprobability\x18\x02 \x01(\x0b\x32\x16.peakbound.v1.Interval\"{\n\x0fPackedMarginals\x12)\n\tvariables\x18\x01 \x03(\x0b\x32\x16.peakbound.v1.Variable\x12\x14\n\x0clower_bounds\x18\x02 \x03(\x01\x12\x14\n\x0cupper_bounds\x18\x03 \x03(\x01\x12\x11\n\testimates\x18\x04 \x03(\x01\"\xb0\x01\n\x0b\x45xplanation\x12-\n\x0b\x61ssignments\x18\x01 \x03(\x0b\x32\x18.peakbound.v1.Assignment\x12\x31\n\x11log10_probability\x18\x02 \x01(\x0b\x32\x16.peakbound.v1.Interval\x12/\n\x0flog10_posterior\x18\x03 \x01(\x0b\x32\x16.peakbound.v1.Interval\x12\x0e\n\x06proved\x18\x04 \x01(\x08\"-\n\nAssignment\x12\x10\n\x08variable\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t*_\n\x04Task\x12\x14\n\x10TASK_UNSPECIFIED\x10\x00\x12\x12\n\x0eTASK_MARGINALS\x10\x01\x12\x11\n\rTASK_EVIDENCE\x10\x02\x12\x0c\n\x08TASK_MPE\x10\x03\x12\x0c\n\x08TASK_MAP\x10\x04*\xba\x01\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\x12\n\x0eSTATUS_RUNNING\x10\x01\x12\x10\n\x0cSTATUS_EXACT\x10\x02\x12\x14\n\x10STATUS_CONVERGED\x10\x03\x12\x15\n\x11STATUS_TIME_LIMIT\x10\x04\x12\x17\n\x13STATUS_MEMORY_LIMIT\x10\x05\x12\x14\n\x10STATUS_CANCELLED\x10\x06\x12\x16\n\x12STATUS_INTERRUPTED\x10\x07\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,26 +35,26 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_QUERY_EVIDENCEENTRY']._loaded_options = None
   _globals['_QUERY_EVIDENCEENTRY']._serialized_options = b'8\001'
-  _globals['_TASK']._serialized_start=1340
-  _globals['_TASK']._serialized_end=1421
-  _globals['_STATUS']._serialized_start=1424
-  _globals['_STATUS']._serialized_end=1610
+  _globals['_TASK']._serialized_start=1460
+  _globals['_TASK']._serialized_end=1555
+  _globals['_STATUS']._serialized_start=1558
+  _globals['_STATUS']._serialized_end=1744
   _globals['_QUERY']._serialized_start=111
-  _globals['_QUERY']._serialized_end=426
-  _globals['_QUERY_EVIDENCEENTRY']._serialized_start=342
-  _globals['_QUERY_EVIDENCEENTRY']._serialized_end=389
-  _globals['_UPDATE']._serialized_start=429
-  _globals['_UPDATE']._serialized_end=787
-  _globals['_INTERVAL']._serialized_start=789
-  _globals['_INTERVAL']._serialized_end=895
-  _globals['_MARGINAL']._serialized_start=897
-  _globals['_MARGINAL']._serialized_end=973
-  _globals['_STATEPROBABILITY']._serialized_start=975
-  _globals['_STATEPROBABILITY']._serialized_end=1053
-  _globals['_PACKEDMARGINALS']._serialized_start=1055
-  _globals['_PACKEDMARGINALS']._serialized_end=1178
-  _globals['_EXPLANATION']._serialized_start=1180
-  _globals['_EXPLANATION']._serialized_end=1291
-  _globals['_ASSIGNMENT']._serialized_start=1293
-  _globals['_ASSIGNMENT']._serialized_end=1338
+  _globals['_QUERY']._serialized_end=480
+  _globals['_QUERY_EVIDENCEENTRY']._serialized_start=396
+  _globals['_QUERY_EVIDENCEENTRY']._serialized_end=443
+  _globals['_UPDATE']._serialized_start=483
+  _globals['_UPDATE']._serialized_end=841
+  _globals['_INTERVAL']._serialized_start=843
+  _globals['_INTERVAL']._serialized_end=949
+  _globals['_MARGINAL']._serialized_start=951
+  _globals['_MARGINAL']._serialized_end=1027
+  _globals['_STATEPROBABILITY']._serialized_start=1029
+  _globals['_STATEPROBABILITY']._serialized_end=1107
+  _globals['_PACKEDMARGINALS']._serialized_start=1109
+  _globals['_PACKEDMARGINALS']._serialized_end=1232
+  _globals['_EXPLANATION']._serialized_start=1235
+  _globals['_EXPLANATION']._serialized_end=1411
+  _globals['_ASSIGNMENT']._serialized_start=1413
+  _globals['_ASSIGNMENT']._serialized_end=1458
 # @@protoc_insertion_point(module_scope)

@@ -35,6 +35,8 @@ class _TaskEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Task.ValueType],
     """The probability of the evidence."""
     TASK_MPE: _Task.ValueType  # 3
     """The most probable explanation: the best complete state that agrees with the evidence."""
+    TASK_MAP: _Task.ValueType  # 4
+    """The marginal MAP: the best joint state of the targets, with all other variables summed out."""
 
 class Task(_Task, metaclass=_TaskEnumTypeWrapper):
     """What a query asks."""
@@ -47,6 +49,8 @@ TASK_EVIDENCE: Task.ValueType  # 2
 """The probability of the evidence."""
 TASK_MPE: Task.ValueType  # 3
 """The most probable explanation: the best complete state that agrees with the evidence."""
+TASK_MAP: Task.ValueType  # 4
+"""The marginal MAP: the best joint state of the targets, with all other variables summed out."""
 Global___Task: _TypeAlias = Task  # noqa: Y015
 
 class _Status:
@@ -129,6 +133,8 @@ class Query(_message.Message):
     TOLERANCE_FIELD_NUMBER: _builtins.int
     MEMORY_LIMIT_BYTES_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
+    EXPLANATION_COUNT_FIELD_NUMBER: _builtins.int
+    SEPARATE_CLUSTERS_FIELD_NUMBER: _builtins.int
     task: Global___Task.ValueType
     """What is asked. The default is `TASK_MARGINALS`."""
     tolerance: _builtins.float
@@ -140,6 +146,12 @@ class Query(_message.Message):
     """The memory for all workers together, at least 16,000,000. If unset, the server chooses."""
     seed: _builtins.int
     """Seeds the search; at least 0. The bounds hold for every seed."""
+    explanation_count: _builtins.int
+    """For `TASK_MPE` and `TASK_MAP`, how many explanations are wanted, up to 1000; one if zero."""
+    separate_clusters: _builtins.bool
+    """Whether each explanation must be the best of a separate cluster, so that they differ in one
+    of the most connected variables, instead of in any variable.
+    """
     @_builtins.property
     def evidence(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The findings: the observed state's name, by variable name."""
@@ -147,7 +159,7 @@ class Query(_message.Message):
     @_builtins.property
     def targets(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """For `TASK_MARGINALS`, the names of the variables whose posteriors are wanted; all of them if
-        empty. Other tasks take none.
+        empty. For `TASK_MAP`, the variables to explain, at least one. Other tasks take none.
         """
 
     @_builtins.property
@@ -164,10 +176,12 @@ class Query(_message.Message):
         tolerance: _builtins.float | None = ...,
         memory_limit_bytes: _builtins.int | None = ...,
         seed: _builtins.int = ...,
+        explanation_count: _builtins.int = ...,
+        separate_clusters: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_memory_limit_bytes", b"_memory_limit_bytes", "_tolerance", b"_tolerance", "memory_limit_bytes", b"memory_limit_bytes", "time_limit", b"time_limit", "tolerance", b"tolerance"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_memory_limit_bytes", b"_memory_limit_bytes", "_tolerance", b"_tolerance", "evidence", b"evidence", "memory_limit_bytes", b"memory_limit_bytes", "seed", b"seed", "targets", b"targets", "task", b"task", "time_limit", b"time_limit", "tolerance", b"tolerance"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_memory_limit_bytes", b"_memory_limit_bytes", "_tolerance", b"_tolerance", "evidence", b"evidence", "explanation_count", b"explanation_count", "memory_limit_bytes", b"memory_limit_bytes", "seed", b"seed", "separate_clusters", b"separate_clusters", "targets", b"targets", "task", b"task", "time_limit", b"time_limit", "tolerance", b"tolerance"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__memory_limit_bytes: _TypeAlias = _typing.Literal["memory_limit_bytes"]  # noqa: Y015
     _WhichOneofArgType__memory_limit_bytes: _TypeAlias = _typing.Literal["_memory_limit_bytes", b"_memory_limit_bytes"]  # noqa: Y015
@@ -222,13 +236,15 @@ class Update(_message.Message):
 
     @_builtins.property
     def log10_best(self) -> Global___Interval:
-        """For `TASK_MPE`, the base-10 logarithm of the best explanation's probability, jointly with
-        the evidence.
+        """For `TASK_MPE` and `TASK_MAP`, the base-10 logarithm of the best explanation's probability,
+        jointly with the evidence.
         """
 
     @_builtins.property
     def explanations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Explanation]:
-        """For `TASK_MPE`, the best explanations found so far, best first. Empty until one is found."""
+        """For `TASK_MPE` and `TASK_MAP`, the best explanations found so far, best first. Empty until
+        one is found.
+        """
 
     def __init__(
         self,
@@ -401,6 +417,10 @@ class Explanation(_message.Message):
 
     ASSIGNMENTS_FIELD_NUMBER: _builtins.int
     LOG10_PROBABILITY_FIELD_NUMBER: _builtins.int
+    LOG10_POSTERIOR_FIELD_NUMBER: _builtins.int
+    PROVED_FIELD_NUMBER: _builtins.int
+    proved: _builtins.bool
+    """Whether its rank is proved: no explanation that is not listed before it is better."""
     @_builtins.property
     def assignments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Assignment]:
         """A state for every variable asked for."""
@@ -409,15 +429,21 @@ class Explanation(_message.Message):
     def log10_probability(self) -> Global___Interval:
         """The base-10 logarithm of its probability, jointly with the evidence."""
 
+    @_builtins.property
+    def log10_posterior(self) -> Global___Interval:
+        """The base-10 logarithm of its probability given the evidence."""
+
     def __init__(
         self,
         *,
         assignments: _abc.Iterable[Global___Assignment] | None = ...,
         log10_probability: Global___Interval | None = ...,
+        log10_posterior: Global___Interval | None = ...,
+        proved: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["log10_probability", b"log10_probability"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["log10_posterior", b"log10_posterior", "log10_probability", b"log10_probability"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assignments", b"assignments", "log10_probability", b"log10_probability"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assignments", b"assignments", "log10_posterior", b"log10_posterior", "log10_probability", b"log10_probability", "proved", b"proved"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

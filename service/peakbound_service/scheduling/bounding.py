@@ -14,7 +14,8 @@ from peakbound_service.scheduling.jobs import Account, Budget, Job
 
 FIRST_BITS = 7.0
 _MORE_BITS = 2.0
-_SCOUT_PASSES, _PASSES = 8, 14
+# A maximum needs more passes than a sum, since it has to cool as well.
+_SCOUT_PASSES, _SCOUT_PASSES_FOR_MAXIMUM, _PASSES = 8, 20, 26
 TRIAL_BEAM = 256
 # Tuning time grows a little more slowly than the tables' limit, since fewer are needed.
 _GROWTH_PER_BIT = 1.85
@@ -59,8 +60,9 @@ class Scouting:
 
     def next_job(self) -> Job:
         order, budget = self._planning.best.order, self._budget
+        passes = _SCOUT_PASSES if self._problem.value.is_sum else _SCOUT_PASSES_FOR_MAXIMUM
         step = BoundStep(
-            self._problem, order, FIRST_BITS, _SCOUT_PASSES, TRIAL_BEAM, budget.bytes_per_worker
+            self._problem, order, FIRST_BITS, passes, TRIAL_BEAM, budget.bytes_per_worker
         )
         self.count += 1
         if self.count % 2 == 0 and order is not self._planned_order:

@@ -32,7 +32,12 @@ class Evolving:
         self.account = Account()
         self._problem, self._ledger, self._guess, self._budget = problem, ledger, guess, budget
         self._colonies: list[_Colony] = []
-        self._seconds_per_generation = 2e-3
+        self._seconds_per_generation, self._seconds_at_last_gain = 2e-3, 0.0
+
+    @property
+    def promise(self) -> float:
+        """From 1, falling as time passes without a better peak."""
+        return min(1.0, (2 * self._seconds_at_last_gain + 0.1) / (self.account.seconds + 1e-9))
 
     def next_job(self) -> Job:
         colony = next((colony for colony in self._colonies if not colony.is_busy), None)
@@ -56,6 +61,8 @@ class Evolving:
         )
 
     def _take(self, colony: _Colony, generations: int, evolved: Evolved, seconds: float) -> None:
+        if evolved.report.lower > self._ledger.whole.lower + 1e-6:
+            self._seconds_at_last_gain = self.account.seconds
         self._ledger.record(evolved.report)
         colony.island = evolved.island
         colony.step_count += 1

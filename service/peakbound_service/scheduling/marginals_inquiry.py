@@ -94,7 +94,7 @@ class MarginalsInquiry(Inquiry):
             return super().next_job()
         sources: list[tuple[Source, float]] = [(self._all_targets, 1.0)]
         if self._all_targets.account.seconds > 0:
-            # The total's plan is where every group's starts, so it is improved even once it has run.
+            # Every group's plan starts from the total's, which is so improved even after its run.
             is_dear = self._all_targets.halves and self.seconds_for_total() > SET_UP_SECONDS / 8
             planning = self._total.solver.planning
             sources += [

@@ -15,6 +15,7 @@ from peakbound_engine.inference.reduce.peeling import log_ceiling
 from peakbound_engine.inference.steps import ContractStep
 from peakbound_engine.work import Shared, Workspace
 from peakbound_service.scheduling.bounding import Bounding, Guides, Scouting
+from peakbound_service.scheduling.boxing import Boxing
 from peakbound_service.scheduling.evolving import Evolving
 from peakbound_service.scheduling.exact import Contracting, Planning
 from peakbound_service.scheduling.jobs import Account, Budget, Job, Source, share_out
@@ -31,7 +32,7 @@ PATIENCE = 2.0
 _PROPAGATION_BEAM = 500
 # Within this, in logs, the states found are a better estimate than any sample.
 _SMALL_GAP = 0.05
-_CLOSE_GAP = 1.5
+_CLOSE_GAP, _FAR_GAP = 1.5, 5.0
 
 
 class _Guess:
@@ -68,6 +69,7 @@ class Solver:
         self._sweeping = Sweeping(self._shared, guides, self.ledger, budget)
         self._sampling = Sampling(self._shared, guides, self._sweeping, budget)
         self._evolving = Evolving(self._shared, self.ledger, self._guess.posteriors, budget)
+        self._boxing = Boxing(self._shared, self.ledger)
         self._contracting: Contracting | None = None
         if self.planning.seconds_needed <= SOLVED_AT_ONCE_SECONDS:
             plan = planner.sliced(self.planning.best, budget.bytes_per_worker, 0)
@@ -160,35 +162,38 @@ class Solver:
         return share_out(self._weights())
 
     def _weights(self) -> list[tuple[Source, float]]:
-        """Planning pays while an exact answer may come in reach, and search where the gap is small."""
+        """Planning pays while an exact answer may come in reach, and search while it may not."""
         whole, sums = self.ledger.whole, self.problem.is_sum
-        gap = whole.upper - whole.lower
         bits_beyond = math.log2(max(self.seconds_needed / self._budget.worker_seconds_left, 1.0))
         # Where annealing has gained much, it tends to gain more.
-        bits_to_gain = 4 + (
-            self.planning.bits_gained if self.planning.account.seconds > 0.02 else 8
-        )
-        planning = 1.0 if bits_beyond < bits_to_gain and not self.is_exact else 0.02
-        search = (
-            0.1 if self.seconds_needed < 2 and sums else 0.3 if planning == 1 and gap > 5 else 0.7
-        )
-        if not sums and self.ledger.best_peak is None:
-            planning /= 4  # Any explanation at all comes first.
-        weights: list[tuple[Source, float]] = [
+        gained = self.planning.bits_gained if self.planning.account.seconds > 0.02 else 8
+        if bits_beyond >= 4 + gained or self.is_exact:
+            planning, search = 0.02, 1.0
+        elif not sums:
+            planning, search = 1.0 if self.ledger.best_peak else 0.2, 0.5
+        else:
+            is_far = whole.upper - whole.lower > _FAR_GAP
+            planning, search = 1.0, 0.1 if self.seconds_needed < 2 else 0.3 if is_far else 0.7
+        return [
             (self.planning, planning),
-            (self._scouting, search * 4 / (8 + self._scouting.count)),
-            (self._sweeping, search),
+            *((source, search * share) for source, share in self._search_shares()),
+        ]
+
+    def _search_shares(self) -> list[tuple[Source, float]]:
+        """A wide gap calls for better guides, and a narrow one for wider beams."""
+        gap, sums = self.ledger.whole.upper - self.ledger.whole.lower, self.problem.is_sum
+        shares: list[tuple[Source, float]] = [
+            (self._scouting, 4 / (8 + self._scouting.count)),
+            (self._sweeping, 0.5 if gap > _FAR_GAP else 1.0),
         ]
         # Each larger bound costs several times the last, so it waits until it has been earned.
-        if (
-            self._bounding.next_seconds
-            < self._sweeping.account.seconds + self._scouting.account.seconds
-        ):
-            weights.append((self._bounding, search * (1.0 if gap > 1 else 0.5)))
-        if sums and gap > _SMALL_GAP and bits_beyond > 0:
-            weights.append((self._sampling, search * (0.1 if gap > 1 else 0.03)))
-        if (not sums or self._scouting.best) and len(self.problem.wanted):
-            weights.append(
-                (self._evolving, search * (1.0 if not sums else 0.2 if gap == math.inf else 0.005))
-            )
-        return weights
+        if self._bounding.next_seconds < self.account.seconds / 2:
+            shares.append((self._bounding, 1.2 if gap > 1 else 0.5))
+        if not sums:
+            return [*shares, (self._evolving, 0.1 + self._evolving.promise)]
+        if self._scouting.best:
+            shares.append((self._evolving, 0.2 if gap == math.inf else 0.005))
+        if gap > _SMALL_GAP and self._scouting.best:
+            shares.append((self._sampling, 0.1 if gap > 1 else 0.03))
+            shares.append((self._boxing, 0.2 * self.problem.wanted.any()))
+        return shares

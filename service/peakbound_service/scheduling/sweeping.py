@@ -1,4 +1,4 @@
-"""Sweeps the clusters with the most doubt, with growing beams, and splits those that outgrow one."""
+"""Sweeps the most doubtful clusters with growing beams, and splits those that outgrow one."""
 
 import math
 from dataclasses import dataclass
@@ -133,7 +133,7 @@ class Sweeping:
             self._split(lead, swept.splits)
 
     def _split(self, lead: _Lead, splits: list[Split]) -> None:
-        """Peaks are lopsided, so split the heaviest child again until it is about half the whole."""
+        """Peaks are lopsided, so split the heaviest child until it is about half the whole."""
         cluster, weight, parts = lead.cluster, 1.0, []
         for place, (variable, shares) in enumerate(splits):
             if place and (weight < _EVEN_ENOUGH or max(shares) > _TOO_LOPSIDED):

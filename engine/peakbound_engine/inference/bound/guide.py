@@ -15,9 +15,9 @@ from peakbound_engine.inference.sweep.route import Route, plan_route
 # Messages, pulls, shifts and matchings, for each entry of a mini-bucket's table.
 _BYTES_PER_ENTRY = 24
 _FIRST_WEIGHT_STEP = 4.0
-_HOTTEST, _COLDEST = 0.5, 0.02
+_HOTTEST, _COLDEST = 0.7, 0.08
 # A pass that gains less than this, in the log of the bound, is the last.
-_LEAST_GAIN = 0.01
+_LEAST_GAIN = 0.025
 
 
 class Guide(NamedTuple):

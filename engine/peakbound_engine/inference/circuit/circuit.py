@@ -25,6 +25,7 @@ from peakbound_engine.work import Shared, Workspace
 # Each of a gate's parents becomes a table. With more than this, findings must prune them first.
 _MOST_LINKS = 200_000
 _MOST_ENTRIES = 2**26
+_MOST_IDLE = 4
 # Lanes pay for as long as all their tensors stay in the cache.
 _MOST_LANES, _FEWEST_LANES, _CACHED_ENTRIES = 64, 8, 2**19
 
@@ -113,14 +114,14 @@ class Circuit:
         self._layout = (
             side_by_side(layout, lanes) if for_many_rows and lanes >= _FEWEST_LANES else layout
         )
-        self._idle: deque[tuple[Contraction, Wiring]] = deque(maxlen=2)
+        self._idle: deque[tuple[Contraction, Wiring]] = deque(maxlen=_MOST_IDLE)
 
     @property
     def byte_count(self) -> int:
         return self._layout.byte_count
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_idle": deque(maxlen=2)}
+        return vars(self) | {"_idle": deque(maxlen=_MOST_IDLE)}
 
     def _take_machine(self) -> tuple[Contraction, Wiring]:
         try:

@@ -1,4 +1,4 @@
-"""Gives every tensor of a program its place in one array, reusing the room of those that are done."""
+"""Gives every tensor of a program its place in one array, reusing room that is done with."""
 
 from typing import NamedTuple
 

@@ -117,7 +117,7 @@ def _settle(program: Program, store: Store, tensor: int, arithmetic: int) -> boo
 def run_until_matrix(
     program: Program, store: Store, first: int, after_matrix: bool, maximises: bool, stop: Flags
 ) -> int:
-    """Compute tensors from `first` on. With `after_matrix`, the caller has just computed that one."""
+    """Compute tensors from `first` on. With `after_matrix`, the caller has computed that one."""
     for tensor in range(first, len(program.entries)):
         if stop[0]:
             return STOPPED

@@ -37,7 +37,7 @@ def _sort_axes(nest: Integers, count: int) -> None:
 
 @routine
 def start_nest(nest: Integers, count: int, rooms: Offsets) -> tuple[int, int]:
-    """Write a block's offsets to the first three rooms. Returns the outer axes' number, and theirs."""
+    """Write a block's offsets to three rooms. Returns the counts of outer axes and of offsets."""
     _sort_axes(nest, count)
     outer, length = count, 1
     while outer > 0 and (length == 1 or length * nest[SIZES, outer - 1] <= BLOCK_LENGTH):

@@ -166,7 +166,7 @@ def _add_reverse_pass(
 
 @allocating_kernel
 def compile_program(graph: Graph, tree: Tree, fixed: Flags, wanted: Flags) -> Program:
-    """The products that sum a graph, for any states of the `fixed` variables. Needs a sorted tree."""
+    """The products of a sorted tree, for any states of the `fixed` variables."""
     leaves, nodes, count = table_count(graph), len(tree.lengths), len(graph.sizes)
     tensors, axes = 2 * nodes + count + 1, 0
     for node in range(nodes):

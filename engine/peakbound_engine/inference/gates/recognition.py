@@ -57,7 +57,8 @@ def _misfits(fitted: Floats, actual: Floats) -> Floats:
     actual = actual.reshape(fitted.shape)
     differences = np.abs(fitted - actual) + 8 * EPSILON * np.log2(actual[0].size) * (1 - actual)
     misfits: Floats = np.where((fitted == -np.inf) & (actual == -np.inf), 0.0, differences)
-    return misfits.reshape(len(fitted), -1).max(1)
+    worst: Floats = misfits.reshape(len(fitted), -1).max(1)
+    return worst
 
 
 def _is_private(model: Model) -> Flags:
@@ -70,7 +71,7 @@ def _is_private(model: Model) -> Flags:
 
 
 def _group_by_shape(model: Model) -> dict[tuple[tuple[int, ...], int], list[int]]:
-    """The variables that may be a wide gate or a link, by their table's shape and their own axis in it."""
+    """The children of possible gates and links, by their table's shape and their axis in it."""
     graph, groups = model.graph, defaultdict(list)
     starts, scopes, sizes = graph.scope_starts.tolist(), graph.scopes.tolist(), graph.sizes.tolist()
     is_private = _is_private(model).tolist()

@@ -184,7 +184,7 @@ def min_fill_order(
             log_sizes,
             log_sizes.copy(),
             jitters,
-            stages * _STAGE_GAP,
+            stages.astype(np.float64) * _STAGE_GAP,
             np.full(count, np.inf),
             np.zeros(2 * count, np.int64),
         )

@@ -38,6 +38,8 @@ _CACHED_ENTRIES, _SHORT_SLICE, _FREE_OVERHEAD = 2.0**21, 2.0**23, 1.12
 _BULKY_ENTRIES, _FAIR_OVERHEAD = 2.0**24, 1.22
 # Beyond this, a cut adds more work than sharing it between two workers would save.
 _WORST_OVERHEAD = 1.3
+# Even so, no step may take many seconds, unless a cut would leave it nearly as long as it was.
+_USELESS_OVERHEAD = 1.9
 
 
 _LAST_STAGE = 2**18
@@ -155,7 +157,7 @@ class Planner:
         return min(plan, start, key=lambda plan: plan.tree_cost)
 
     def sliced(self, plan: Plan, byte_limit: int, rounds: int) -> Plan:
-        """Choose a backbone so that a slice fits in memory, annealing `rounds` after each choice."""
+        """Choose a backbone so that a slice fits in memory, annealing after each choice."""
         if self._problem.has_stages or plan.tree_cost > _OUT_OF_REACH:
             return plan
         tree, sizes = self._grow(plan.children), self._sizes.copy()
@@ -183,7 +185,7 @@ class Planner:
         cost = prices.costs.sum() * (3 if self._problem.wanted.any() else 1)
         return bool(
             prices.entries.max() > min(byte_limit / 8, LARGEST_TABLE / 4)
-            or (cost > 16 * _LONGEST_SLICE and overhead < 1.9)
+            or (cost > 16 * _LONGEST_SLICE and overhead < _USELESS_OVERHEAD)
             or (cost > _LONGEST_SLICE and overhead < _WORST_OVERHEAD)
             or (alive > _BULKY_ENTRIES and overhead < _FAIR_OVERHEAD)
             or ((alive > _CACHED_ENTRIES or cost > _SHORT_SLICE) and overhead < _FREE_OVERHEAD)

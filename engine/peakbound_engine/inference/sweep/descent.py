@@ -148,7 +148,7 @@ def _select(
     log_floor: float,
     candidates: Candidates,
 ) -> tuple[int, float]:
-    """Make the variable's entries. Returns the pinned one, and the largest flow that did not fit."""
+    """Make the variable's entries. Returns the pinned one, and the largest flow left out."""
     parent = route.parents[variable]
     log_scale, pinned_arc = trail.log_scales[parent], trail.levels[parent, PINNED_ARC]
     maximises = buckets.maximised[parent]
@@ -177,7 +177,7 @@ def _select(
 def _leave(
     buckets: Buckets, route: Route, trail: Trail, variable: int, candidates: Candidates
 ) -> None:
-    """Multiply the parent's arcs by this subtree's shares. A dropped entry counts 0 below, 1 above."""
+    """Multiply the parent's arcs by this subtree's shares: 0 and 1 for a dropped entry."""
     fold(trail, variable, buckets.maximised[variable], trail.lowers, candidates.lowers)
     fold(trail, variable, buckets.maximised[variable], trail.uppers, candidates.uppers)
     parent, links = route.parents[variable], links_to(trail, route, variable)

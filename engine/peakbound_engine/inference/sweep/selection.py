@@ -6,7 +6,7 @@ import numpy as np
 
 from peakbound_engine.arrays import Floats
 from peakbound_engine.compilation import routine
-from peakbound_engine.inference.logarithms import quick_exp
+from peakbound_engine.inference.logarithms import bits_of, double_of, quick_exp
 from peakbound_engine.inference.sweep.route import Route
 from peakbound_engine.inference.sweep.trail import (
     DROPPED,
@@ -102,14 +102,13 @@ def gather_candidates(
 
 @routine
 def _bin_of(flow: float, heaviest: float) -> int:
-    distance = np.float64(heaviest).view(np.int64) - np.float64(flow).view(np.int64)
+    distance = bits_of(heaviest) - bits_of(flow)
     return int(min(max(distance, 0) >> _BIN_SHIFT, HISTOGRAM_BINS - 1))
 
 
 @routine
 def _top_of_bin(index: int, heaviest: float) -> float:
-    bits = max(np.float64(heaviest).view(np.int64) - (index << _BIN_SHIFT), 1)
-    return float(np.int64(bits).view(np.float64))
+    return double_of(max(bits_of(heaviest) - (index << _BIN_SHIFT), 1))
 
 
 @routine
@@ -175,7 +174,7 @@ def write_entries(
     threshold: float,
     candidates: Candidates,
 ) -> None:
-    """Turn the candidates whose `numbers` are 1 into entries. Below `threshold` they were sampled."""
+    """Make entries of the candidates whose `numbers` are 1. Below `threshold` they are samples."""
     parent, flows, kept = route.parents[child], trail.flows[trail.levels[child, ENTRY_START] :], 0
     for index in range(count):
         is_kept, flow = candidates.numbers[index], candidates.flows[index]
@@ -198,8 +197,8 @@ def write_entries(
     for word in range(route.context_bits.shape[1]):
         words = key_words(trail, route, child, word)
         for entry in range(kept):
-            arc = np.uint32(candidates.first_arcs[entry])
-            words[entry] = _key_word(trail, route, child, word, entries[arc], states[arc])
+            first = np.uint32(candidates.first_arcs[entry])
+            words[entry] = _key_word(trail, route, child, word, entries[first], states[first])
     links = links_to(trail, route, child)
     for arc in range(len(links)):
         links[arc] = candidates.numbers[links[arc]] if links[arc] >= 0 else DROPPED

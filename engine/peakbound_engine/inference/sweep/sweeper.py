@@ -38,7 +38,8 @@ class _Carver:
     def cut(self, length: int, dtype: type[Any] = np.float64) -> NDArray[Any]:
         words = math.ceil(length * np.dtype(dtype).itemsize / 8)
         piece, self.free = self.free[:words], self.free[words:]
-        return piece.view(dtype)[:length]
+        array: NDArray[Any] = piece.view(dtype)[:length]
+        return array
 
 
 def _carve(guide: Guide, beam: int, block: NDArray[np.uint64]) -> tuple[Trail, Candidates]:
@@ -52,7 +53,9 @@ def _carve(guide: Guide, beam: int, block: NDArray[np.uint64]) -> tuple[Trail, C
         carver.cut(length, np.int32),
         carver.cut(4 * length, np.int32),
         np.empty(HISTOGRAM_BINS),
-        *(carver.cut(min(length, beam + 4)) for _ in range(3)),
+        carver.cut(min(length, beam + 4)),
+        carver.cut(min(length, beam + 4)),
+        carver.cut(min(length, beam + 4)),
         np.empty(BLOCK, np.uint32),
         np.empty((largest_size + 1, BLOCK)),
     )
