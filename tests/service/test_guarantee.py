@@ -13,7 +13,7 @@ from peakbound_engine.inference.plan import planner
 from peakbound_engine.query import Query, Task
 from peakbound_engine.update import Status
 from peakbound_engine.work import Workspace
-from peakbound_service.scheduling import bounding, exact, groups, sampling, solver, sweeping
+from peakbound_service.scheduling import bounding, exact, groups, jobs, sampling, solver, sweeping
 from peakbound_service.scheduling.jobs import Budget
 from peakbound_service.scheduling.opening import open_inquiry
 from random_networks import FAMILIES, random_evidence, seeds
@@ -33,6 +33,8 @@ TINY_LIMITS = [
     (planner, "_CACHED_ENTRIES", 4.0),
     (planner, "_FREE_OVERHEAD", 9.0),
     (groups, "SET_UP_SECONDS", 0.0),
+    (groups, "_MOST_EXTRA_LINKS", 4),
+    (jobs, "HAND_OVER_SECONDS", 0.0),
     (groups, "_COST_OF_POSTERIORS", 0.0),
     (question, "_LARGEST_EXPANDED_GATE", 16),
 ]
@@ -57,6 +59,8 @@ def unreliable_updates(network, query, random, seen):
         yield inquiry.update(sequence, 0.0, status := inquiry.status())
         if status is not Status.RUNNING:
             return
+        if not running and inquiry.has_put_off_work():
+            continue
         job = running.pop(random.integers(len(running)))
         report, fate = job.step.run(workspace), random.random()
         note(job.step, report, seen)

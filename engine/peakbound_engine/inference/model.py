@@ -98,10 +98,15 @@ class Model:
         starts = starts_of(np.bincount(children, minlength=len(graph.sizes)))
         return starts, parents[np.argsort(children, kind="stable")]
 
-    def parents_of(self, variable: int) -> Integers:
+    @cached_property
+    def gate_outline(self) -> Integers:
+        """Three rows, by gate: its child, the child's absent state, and how many parents it has."""
+        return np.array([(gate.child, gate.ranking[0], len(gate.parents)) for gate in self.gates]).T
+
+    def family_of(self, variable: int) -> Integers:
+        """Its parents, and maybe the variable itself."""
         starts, parents = self._families
-        family = parents[starts[variable] : starts[variable + 1]]
-        return np.extract(family != variable, family)
+        return parents[starts[variable] : starts[variable + 1]]
 
     def relevant_to(self, needed: Flags) -> Flags:
         """The variables that a sum cannot leave out: the needed ones and their ancestors."""

@@ -148,7 +148,7 @@ def _largest_mean(values: Floats, step: int, sign: float, rows: int, weights: Fl
 
 
 @kernel
-def _one_round(graph: Graph, holders: Holders, boxes: _Boxes, is_first: bool) -> float:
+def _one_round(graph: Graph, holders: Holders, boxes: _Boxes, is_first: bool, most: float) -> float:
     """Returns about how many operations it took."""
     operations = 0.0
     for variable, size in enumerate(graph.sizes):
@@ -157,7 +157,7 @@ def _one_round(graph: Graph, holders: Holders, boxes: _Boxes, is_first: bool) ->
         count, rows = _list_blanket(graph, holders, variable, boxes)
         if is_first:
             _bound_by_tables(graph, holders, variable, boxes)
-        if rows * size <= _LARGEST_BLANKET and operations < _OPERATIONS:
+        if rows * size <= _LARGEST_BLANKET and operations < most:
             _enumerate(graph, holders, variable, count, rows, boxes)
             operations += 64 * rows * size
             for state in range(size):
@@ -170,11 +170,13 @@ def _one_round(graph: Graph, holders: Holders, boxes: _Boxes, is_first: bool) ->
 
 
 def bound_by_neighbours(
-    graph: Graph, lower: Floats, upper: Floats, rounding: float
+    graph: Graph, lower: Floats, upper: Floats, rounding: float, enumerates: bool = True
 ) -> tuple[Floats, Floats]:
     """Tighten bounds on the posterior of every state. `rounding` is that of the graph's logs."""
     holders = find_holders(graph)
-    log_error = rounding + 4 * EPSILON * np.diff(holders.starts).max() * total_magnitude(graph)
+    log_error = rounding + 4 * EPSILON * np.diff(holders.starts).max(initial=0) * total_magnitude(
+        graph
+    )
     boxes = _Boxes(
         lower.copy(),
         upper.copy(),
@@ -184,8 +186,8 @@ def bound_by_neighbours(
         np.empty(_LARGEST_BLANKET),
         np.empty((2, _LARGEST_BLANKET)),
     )
-    operations = 0.0
+    operations_left = _OPERATIONS if enumerates else 0.0
     for number in range(_ROUNDS):
-        if operations < _OPERATIONS:
-            operations += _one_round(graph, holders, boxes, number == 0)
+        if operations_left > 0 or number == 0:
+            operations_left -= _one_round(graph, holders, boxes, number == 0, operations_left)
     return boxes.lower, boxes.upper

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from peakbound_engine.arrays import Flags, Integers
+from peakbound_engine.errors import InvalidQueryError
 from peakbound_engine.inference.gates.chaining import GraphExtension, is_seen_absent, padded
 from peakbound_engine.inference.gates.ordering import rank_causes
 from peakbound_engine.inference.gates.recognition import FoundGate, find_gates
@@ -17,6 +18,8 @@ from peakbound_engine.inference.reduce.rewrite import DROPPED
 from peakbound_engine.network import Gate
 
 UNOBSERVED = -1
+# Each parent of a gate becomes a table, and reducing more than this would take seconds.
+MOST_LINKS = 200_000
 
 # A helper has to be summed before its causes are maximised, which is hard. A table is not.
 _LARGEST_EXPANDED_GATE = 2**14
@@ -41,7 +44,24 @@ class Question:
 
     def pose(self, wanted: Flags, maximised: Flags) -> Problem:
         """The reduced problem. Raises ImpossibleEvidenceError if reducing it shows that."""
+        return self.spell_out(wanted, maximised).reduced()
+
+    def link_count(self, needed: Flags) -> int:
+        """How many tables the gates bring to a problem. Those seen to be absent cost nothing."""
+        if not self.model.gates:
+            return 0
+        children, absent_states, parent_counts = self.model.gate_outline
+        is_chained = self.model.relevant_to(needed | self.observed)[children]
+        return int(parent_counts[is_chained & (self.findings[children] != absent_states)].sum())
+
+    def spell_out(self, wanted: Flags, maximised: Flags, with_extremes: bool = False) -> Problem:
+        """The tables and gates that matter, as one graph with the findings applied."""
         model, needed = self.model, wanted | maximised
+        if (link_count := self.link_count(needed)) > MOST_LINKS:
+            raise InvalidQueryError(
+                f"This query involves gates with {link_count:,} parents in all, and the limit is "
+                f"{MOST_LINKS:,}. Use fewer findings, or ask for 'map' with the causes as targets."
+            )
         relevant = model.relevant_to(needed | self.observed)
         gates = [gate for gate in model.gates if relevant[gate.child]]
         has_own_table, leading, misfit = relevant.copy(), [], 0.0
@@ -53,7 +73,7 @@ class Question:
                 gates.append(found.gate)
                 relevant[found.inner] = has_own_table[[found.gate.child, *found.inner]] = False
                 misfit += found.misfit
-        graph, ranks = self._with_gates(gates, leading, maximised)
+        graph, ranks = self._with_gates(gates, leading, maximised, with_extremes)
         count = len(graph.sizes)
         whole = Problem(
             graph,
@@ -69,7 +89,7 @@ class Question:
         problem = whole.rewritten(self._allowed(graph, relevant), hosts=hosts)
         problem.graph.log_values[0] += left_out
         rounding = EPSILON * (abs(left_out) + abs(problem.graph.log_values[0])) if left_out else 0.0
-        return replace(problem, rounding=problem.rounding + rounding).reduced()
+        return replace(problem, rounding=problem.rounding + rounding)
 
     def _allowed(self, graph: Graph, relevant: Flags) -> Flags:
         (observed,) = np.nonzero(self.observed)
@@ -81,7 +101,7 @@ class Question:
         return allowed
 
     def _with_gates(
-        self, gates: list[Gate], leading: list[int], maximised: Flags
+        self, gates: list[Gate], leading: list[int], maximised: Flags, with_extremes: bool
     ) -> tuple[Graph, Integers]:
         graph = self.model.graph
         if not gates:
@@ -94,6 +114,8 @@ class Question:
             size = graph.sizes[gate.parents].prod(dtype=float) * len(gate.leak) ** 2
             if not len(gate.parents) or (maximised.any() and size <= _LARGEST_EXPANDED_GATE):
                 extension.add_expanded(gate)
+            elif with_extremes and len(gate.leak) == 2 and self.findings[gate.child] != UNOBSERVED:
+                extension.add_extremes(gate)
             else:
                 chained.append(gate)
         families = [gate.parents[~self.observed[gate.parents]] for gate in chained]

@@ -39,6 +39,7 @@ class PlanStep:
     # Slicing is skipped for a tree that costs more than this even when whole.
     cost_to_beat: float
     seed: int
+    worker_count: int = 1
 
     def run(self, workspace: Workspace) -> Plan:
         planner = Planner(self.problem.value, self.seed, workspace.stop)
@@ -48,7 +49,7 @@ class PlanStep:
         )
         plan = planner.annealed(start, self.rounds, float(coldness))
         if plan.tree_cost < self.cost_to_beat:
-            plan = planner.sliced(plan, self.byte_limit, 1 + self.rounds // 20)
+            plan = planner.sliced(plan, self.byte_limit, 1 + self.rounds // 20, self.worker_count)
         workspace.raise_if_stopped()
         return plan
 

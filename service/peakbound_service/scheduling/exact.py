@@ -46,7 +46,10 @@ class Planning:
     def next_job(self) -> Job:
         longest = min(_LONGEST_PLAN_SECONDS, self._budget.seconds_left / 4)
         growth = _ROUNDS_GROWTH ** min(self._started * 2 / max(2, self._budget.worker_count), 60)
-        rounds = math.ceil(min(_FIRST_ROUNDS * growth, longest / self._seconds_per_round))
+        rounds = max(
+            _FIRST_ROUNDS * growth, self._budget.shortest_job_seconds / self._seconds_per_round
+        )
+        rounds = math.ceil(min(rounds, longest / self._seconds_per_round))
         refines = self._started % 2 == 0 and not self._problem.value.has_stages
         self._started += 1
         step = PlanStep(
@@ -56,6 +59,7 @@ class Planning:
             self._budget.bytes_per_worker,
             min(self.best.cost, 2 * self.best.tree_cost) if self.best.cost < math.inf else math.inf,
             self._budget.next_seed(),
+            self._budget.worker_count,
         )
         return Job(step, rounds * self._seconds_per_round, partial(self._take, rounds))
 
@@ -97,7 +101,8 @@ class Contracting:
 
     def next_job(self) -> Job | None:
         fair_share = self._total_seconds / (8 * self._budget.worker_count)
-        longest = min(max(fair_share, _SHORTEST_SLICE_SECONDS), _LONGEST_SLICE_SECONDS)
+        shortest = max(_SHORTEST_SLICE_SECONDS, self._budget.shortest_job_seconds)
+        longest = max(min(fair_share, _LONGEST_SLICE_SECONDS), shortest)
         while self._waiting:
             cluster, share = self._waiting.pop()
             seconds = share * self._total_seconds

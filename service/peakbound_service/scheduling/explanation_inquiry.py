@@ -17,7 +17,7 @@ from peakbound_engine.query import Query
 from peakbound_engine.update import Explanation, Status, Update
 from peakbound_service.scheduling.groups import Group
 from peakbound_service.scheduling.inquiry import Inquiry, log10_interval
-from peakbound_service.scheduling.jobs import Account, Budget, Job, share_out
+from peakbound_service.scheduling.jobs import Account, Budget, Job, Source
 from peakbound_service.scheduling.solver import Solver
 
 # P(evidence) only turns joint probabilities into posteriors. So it waits for this much work on the
@@ -77,12 +77,11 @@ class ExplanationInquiry(Inquiry):
         is_ranked = ledger.whole.others <= ledger.log_to_beat + ledger.allowance()
         return self._is_total_exact() and (is_ranked or self._first.problem.is_sum)
 
-    def next_job(self) -> Job | None:
+    def _sources(self) -> list[tuple[Source, float]]:
         if not self.unsettled[-1]:
-            is_due = self._evidence.account.seconds < self._evidence_deadline
-            return share_out([(self._evidence, is_due)])
+            return [(self._evidence, self._evidence.account.seconds < self._evidence_deadline)]
         is_due = self._total.account.seconds > _EVIDENCE_SECONDS
-        return share_out([(self._total, 1.0), (self._evidence, _EVIDENCE_SHARE * is_due)])
+        return [(self._total, 1.0), (self._evidence, _EVIDENCE_SHARE * is_due)]
 
     def status(self) -> Status:
         if self.unsettled[-1]:

@@ -21,6 +21,7 @@ from peakbound_service.scheduling.solver import Solver
 _COST_OF_POSTERIORS = 8.0
 # About what it takes to pose and plan one more problem.
 SET_UP_SECONDS = 0.03
+_MOST_EXTRA_LINKS = 3000
 
 
 class Overseer(Protocol):
@@ -34,6 +35,8 @@ class Overseer(Protocol):
     def solver_for(self, wanted: Flags) -> Solver: ...
 
     def take_in(self, solver: Solver, wanted: Flags) -> None: ...
+
+    def may_pose(self) -> bool: ...
 
     def seconds_for_total(self) -> float: ...
 
@@ -61,10 +64,26 @@ class Group:
     def solver(self) -> Solver:
         return self._overseer.solver_for(self._wanted)
 
+    @cached_property
+    def _is_too_large(self) -> bool:
+        return len(self._bundles) > 1 and is_too_large(self._overseer.question, self._wanted)
+
+    def _halve(self) -> None:
+        if not self.halves:
+            middle = len(self._bundles) // 2
+            parts = (self._bundles[:middle], self._bundles[middle:])
+            self.halves = [Group(self._overseer, part) for part in parts]
+
     def _is_unsettled(self) -> bool:
         return bool(self._overseer.unsettled[self._targets].any())
 
     def next_job(self) -> Job | None:
+        if "solver" not in vars(self) and self._is_unsettled():
+            if self._is_too_large:
+                self._halve()
+                return share_out((half, 1.0) for half in self.halves)
+            if len(self._wanted) not in self._targets and not self._overseer.may_pose():
+                return None
         # Making the solver may be enough to settle the group.
         solver = self.solver if self._is_unsettled() else None
         if solver is None or not self._is_unsettled():
@@ -82,6 +101,10 @@ class Group:
             job.followers.append(lambda: self._overseer.take_in(solver, self._wanted))
         return job
 
+    def weight_beside_search(self) -> float:
+        """A group that is not connected to the hard part may still be easy."""
+        return 1.0 if "solver" not in vars(self) or self.solver.seconds_needed < 1 else 0.05
+
     def _open_ended_job(self, solver: Solver) -> Job | None:
         overseer, is_first = self._overseer, self._is_first
         if len(self._bundles) == 1:
@@ -90,20 +113,27 @@ class Group:
         least = overseer.seconds_for_total() * _COST_OF_POSTERIORS + SET_UP_SECONDS
         left = overseer.budget.worker_seconds_left
         if 4 * least > left:
-            return share_out([(solver, 1.0), *((half, 0.05) for half in self.halves)])
+            return share_out(
+                [*((half, half.weight_beside_search()) for half in self.halves), (solver, 1.0)]
+            )
         has_planned = solver.planning.account.seconds > min(
             SET_UP_SECONDS, solver.seconds_needed / 50
         )
         is_hopeless = solver.seconds_needed > 1e4 * least
-        if not self.halves and (has_planned or is_hopeless) and 2 * least < solver.seconds_needed:
-            middle = len(self._bundles) // 2
-            parts = (self._bundles[:middle], self._bundles[middle:])
-            self.halves = [Group(overseer, part) for part in parts]
+        if (has_planned or is_hopeless) and 2 * least < solver.seconds_needed:
+            self._halve()
         own: Source = solver if is_first else solver.planning
         weight = (
             1.0 if not self.halves or solver.seconds_needed < left else 0.2 if is_first else 0.0
         )
         return share_out([(own, weight), *((half, 1.0) for half in self.halves)])
+
+
+def is_too_large(question: Question, wanted: Flags) -> bool:
+    """Whether these targets bring in so many gates that posing their problem would stall."""
+    return question.link_count(wanted) > _MOST_EXTRA_LINKS + question.link_count(
+        np.zeros_like(wanted)
+    )
 
 
 def divide(question: Question, whole: Solver, wanted: Flags) -> list[list[Integers]]:
@@ -123,8 +153,8 @@ def divide(question: Question, whole: Solver, wanted: Flags) -> list[list[Intege
     chains = [take(np.array(found.inner, np.int64)) for found in question.found_gates]
     apart = take(np.flatnonzero(_is_apart(question, whole)))
     ancestors = take(np.flatnonzero(question.model.relevant_to(question.observed)))
-    barren = _ancestors_first(np.flatnonzero(remaining), question.model.parents_of)
-    parts = [list(ancestors[:, None]), list(apart[:, None]), list(barren[:, None])]
+    barren = _ancestors_first(remaining.copy(), question.model.family_of)
+    parts = [list(apart[:, None]), list(ancestors[:, None]), list(barren[:, None])]
     return [part for part in (*parts, *([chain] for chain in chains if len(chain))) if part]
 
 
@@ -132,19 +162,19 @@ def _is_apart(question: Question, whole: Solver) -> Flags:
     graph, starts = whole.problem.graph, question.model.graph.state_starts
     labels = label_components(graph)
     is_apart = np.append(
-        np.repeat(labels != np.bincount(labels).argmax(), graph.sizes), [False, False]
+        np.repeat(labels != np.bincount(labels, minlength=1).argmax(), graph.sizes), [False, False]
     )
     return np.logical_or.reduceat(is_apart[whole.problem.states], starts[:-1])
 
 
-def _ancestors_first(targets: Integers, parents_of: Callable[[int], Integers]) -> Integers:
-    """A depth-first order, in which neighbours share most of their ancestors."""
-    unseen, order, stack = set(targets.tolist()), [], targets.tolist()
+def _ancestors_first(is_unseen: Flags, family_of: Callable[[int], Integers]) -> Integers:
+    """A depth-first order of the flagged variables, in which neighbours share most ancestors."""
+    order, stack = [], np.flatnonzero(is_unseen).tolist()
     while stack:
         variable = stack.pop()
         if variable < 0:
             order.append(~variable)
-        elif variable in unseen:
-            unseen.remove(variable)
-            stack += [~variable, *parents_of(variable).tolist()]
+        elif is_unseen[variable]:
+            is_unseen[variable], parents = False, family_of(variable)
+            stack += [~variable, *parents[is_unseen[parents]].tolist()]
     return np.array(order, np.int64)

@@ -12,7 +12,7 @@ from peakbound_engine.inference.question import Question
 from peakbound_engine.network import Network
 from peakbound_engine.update import Interval, Status, Update
 from peakbound_service.scheduling.groups import Group
-from peakbound_service.scheduling.jobs import Budget, Job, share_out
+from peakbound_service.scheduling.jobs import Budget, Job, Source, share_out
 from peakbound_service.scheduling.solver import Solver
 
 _LOG_TEN = math.log(10)
@@ -38,6 +38,7 @@ class Inquiry:
         self._nothing = np.zeros(len(network.sizes), np.bool_)
         # Bounds on the log of the total: P(evidence), or the best explanation's probability.
         self._lower, self._upper, self._allowance = -math.inf, math.inf, 0.0
+        self._has_posed = self._has_put_off_work = False
         self._first = self.solver_for(self._first_wanted())
 
     def _first_wanted(self) -> Flags:
@@ -88,7 +89,20 @@ class Inquiry:
 
     def next_job(self) -> Job | None:
         """A job for an idle worker, if there is one just now."""
-        return share_out([(self._total, 1.0)])
+        self._has_posed = self._has_put_off_work = False
+        return share_out(self._sources())
+
+    def _sources(self) -> list[tuple[Source, float]]:
+        return [(self._total, 1.0)]
+
+    def may_pose(self) -> bool:
+        """Problems are posed one to a job, so that the front end never stalls on a long run of them."""
+        self._has_put_off_work = self._has_posed
+        self._has_posed = True
+        return not self._has_put_off_work
+
+    def has_put_off_work(self) -> bool:
+        return self._has_put_off_work
 
     def status(self) -> Status:
         """RUNNING, until no more work is called for."""

@@ -7,6 +7,8 @@ from typing import Any, Protocol
 
 from peakbound_engine.work import Step
 
+HAND_OVER_SECONDS = 0.001
+
 
 @dataclass
 class Budget:
@@ -21,6 +23,11 @@ class Budget:
     @property
     def worker_seconds_left(self) -> float:
         return self.seconds_left * self.worker_count
+
+    @property
+    def shortest_job_seconds(self) -> float:
+        """The front end hands jobs out one by one, and could not keep up with shorter ones."""
+        return self.worker_count * HAND_OVER_SECONDS
 
     @property
     def bytes_per_worker(self) -> int:

@@ -7,14 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from peakbound_engine.arrays import Flags, Integers
+from peakbound_engine.inference.gates.causes import bound_causes
 from peakbound_engine.inference.ledger import Report
 from peakbound_engine.inference.problem import Problem
 from peakbound_engine.inference.question import Question
 from peakbound_engine.network import Network
 from peakbound_engine.update import Status, Update
-from peakbound_service.scheduling.groups import SET_UP_SECONDS, Group, divide
+from peakbound_service.scheduling.groups import SET_UP_SECONDS, Group, divide, is_too_large
 from peakbound_service.scheduling.inquiry import Inquiry
-from peakbound_service.scheduling.jobs import Budget, Job, Source, share_out
+from peakbound_service.scheduling.jobs import Budget, Source
 from peakbound_service.scheduling.posteriors import Posteriors
 from peakbound_service.scheduling.solver import Solver
 
@@ -36,11 +37,14 @@ class MarginalsInquiry(Inquiry):
         self._targets[targets] = True
         self._posteriors = Posteriors(network, targets)
         self._solvers: weakref.WeakKeyDictionary[Solver, Flags] = weakref.WeakKeyDictionary()
+        self._first_targets = self._targets.copy()
+        if is_too_large(question, self._targets):
+            self._first_targets &= question.model.relevant_to(question.observed)
         super().__init__(network, question, tolerance, budget)
-        self._posteriors.take_estimate(self._first, self._targets, math.inf)
+        self._posteriors.take_estimate(self._first, self._first_targets, math.inf)
 
     def _first_wanted(self) -> Flags:
-        return self._targets
+        return self._first_targets
 
     def _pose(self, wanted: Flags) -> Problem:
         problem = super()._pose(wanted)
@@ -57,7 +61,7 @@ class MarginalsInquiry(Inquiry):
             if borrows:
                 other.ledger.record(Report(upper=self._upper))
             if borrows or other is solver:
-                self._posteriors.narrow(other, its_targets)
+                self._posteriors.take_bounds(other, its_targets)
         if wanted.any() and solver.has_own_estimate:
             whole = solver.ledger.whole
             self._posteriors.take_estimate(solver, wanted, whole.upper - whole.lower)
@@ -83,15 +87,20 @@ class MarginalsInquiry(Inquiry):
     @cached_property
     def _all_targets(self) -> Group:
         unsettled = self.unsettled[:-1].copy()
-        solver = self.solver_for(self._targets) if self._find_gates() else self._first
+        solver = self.solver_for(self._first_targets) if self._find_gates() else self._first
+        if self.question.model.gates or self.question.found_gates:
+            self._posteriors.narrow(*bound_causes(self.question, unsettled))
         parts = divide(self.question, solver, unsettled)
-        group = Group(self, [bundle for part in parts for bundle in part], solver)
+        has_all = np.array_equal(self._first_targets, self._targets)
+        group = Group(
+            self, [bundle for part in parts for bundle in part], solver if has_all else None
+        )
         group.halves = [Group(self, part) for part in parts if len(parts) > 1]
         return group
 
-    def next_job(self) -> Job | None:
+    def _sources(self) -> list[tuple[Source, float]]:
         if not self.unsettled[:-1].any():
-            return super().next_job()
+            return super()._sources()
         sources: list[tuple[Source, float]] = [(self._all_targets, 1.0)]
         if self._all_targets.account.seconds > 0:
             # Every group's plan starts from the total's, which is so improved even after its run.
@@ -101,7 +110,7 @@ class MarginalsInquiry(Inquiry):
                 (self._total, 0.3),
                 (planning, 0.15 if is_dear and not self.unsettled[-1] else 0.0),
             ]
-        return share_out(sources)
+        return sources
 
     def update(self, sequence: int, elapsed_seconds: float, status: Status) -> Update:
         log10_evidence = None if self._is_named else self._log10_evidence()

@@ -3,6 +3,7 @@
 import numpy as np
 
 from peakbound_engine.arrays import Flags, Floats, Integers, runs_from
+from peakbound_engine.inference.problem import Problem
 from peakbound_engine.network import Network
 from peakbound_engine.update import Marginals
 from peakbound_service.scheduling.solver import Solver
@@ -26,13 +27,18 @@ class Posteriors:
     def widths(self) -> Floats:
         return np.maximum.reduceat(self._upper - self._lower, self._network.state_starts[:-1])
 
-    def narrow(self, solver: Solver, wanted: Flags) -> None:
-        """Take in the bounds that a solver has on the variables that it was asked for."""
+    def narrow(self, problem: Problem, lower: Floats, upper: Floats, wanted: Flags) -> None:
+        """Take in bounds on a problem's states, for the variables that it was asked for."""
         states = np.flatnonzero(np.repeat(wanted, self._network.sizes))
-        own_states = solver.problem.states[states]
-        lower, upper = (_with_fixed(bounds)[own_states] for bounds in solver.ledger.posteriors())
-        self._lower[states] = np.maximum(self._lower[states], lower)
-        self._upper[states] = np.minimum(self._upper[states], upper)
+        self._lower[states] = np.maximum(
+            self._lower[states], _with_fixed(lower)[problem.states[states]]
+        )
+        self._upper[states] = np.minimum(
+            self._upper[states], _with_fixed(upper)[problem.states[states]]
+        )
+
+    def take_bounds(self, solver: Solver, wanted: Flags) -> None:
+        self.narrow(solver.problem, *solver.ledger.posteriors(), wanted)
         allowance = 0.0 if solver.ledger.whole.lower == -np.inf else 2 * solver.ledger.allowance()
         self.exact |= wanted & (self.widths() <= allowance)
 

@@ -31,12 +31,21 @@ class _Crew:
         self.losses_in_a_row = 0
         self._pool = pool
 
-    def fill(self, inquiry: Inquiry) -> None:
-        while True:
-            self.dismiss([future for future, job in self.jobs.items() if not job.is_wanted])
-            if len(self.jobs) >= self._pool.worker_count or not (job := inquiry.next_job()):
-                return
+    def fill(self, inquiry: Inquiry) -> bool:
+        """Give idle workers jobs, for a moment at most. Returns whether there may be more."""
+        deadline = time.monotonic() + _POLL_SECONDS
+        self._dismiss_unwanted()
+        while len(self.jobs) < self._pool.worker_count and (job := inquiry.next_job()):
             self.jobs[self._pool.submit(job.step)] = job
+            if time.monotonic() > deadline:
+                return True
+        # Handing out a job, such as the first slice of a contraction, can make others needless.
+        return self._dismiss_unwanted() or inquiry.has_put_off_work()
+
+    def _dismiss_unwanted(self) -> bool:
+        unwanted = [future for future, job in self.jobs.items() if not job.is_wanted]
+        self.dismiss(unwanted)
+        return bool(unwanted)
 
     def collect(self, timeout: float) -> bool:
         """Wait for reports and take them in. Returns whether any came."""
@@ -101,8 +110,8 @@ def _schedule(
         while True:
             elapsed = time.monotonic() - started
             budget.seconds_left, budget.worker_count = query.time_limit - elapsed, pool.worker_count
-            if next_update > 0 and _status_of(inquiry, crew, cancelled) is Status.RUNNING:
-                crew.fill(inquiry)
+            is_running = _status_of(inquiry, crew, cancelled) is Status.RUNNING
+            has_more = is_running and next_update > 0 and crew.fill(inquiry)
             if (status := _status_of(inquiry, crew, cancelled)) is not Status.RUNNING:
                 break
             if has_news and elapsed >= next_update:
@@ -114,8 +123,9 @@ def _schedule(
                 )
                 next_update, has_news = update.elapsed_seconds + pause, False
                 yield update
-            elif crew.jobs:
-                has_news |= crew.collect(min(_POLL_SECONDS, budget.seconds_left))
+            elif crew.jobs or has_more:
+                timeout = 0.0 if has_more else min(_POLL_SECONDS, budget.seconds_left)
+                has_news |= crew.collect(timeout) or has_more
             else:
                 status = Status.MEMORY_LIMIT  # Nothing that is left to try would fit.
                 break

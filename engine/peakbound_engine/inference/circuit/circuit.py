@@ -22,8 +22,8 @@ from peakbound_engine.inference.problem import Problem
 from peakbound_engine.inference.question import UNOBSERVED, Question
 from peakbound_engine.work import Shared, Workspace
 
-# Each of a gate's parents becomes a table. With more than this, findings must prune them first.
-_MOST_LINKS = 200_000
+# With more parents of gates than this, findings must prune them first.
+_MOST_LINKS = 20_000
 _MOST_ENTRIES = 2**26
 _MOST_IDLE = 4
 # Lanes pay for as long as all their tensors stay in the cache.

@@ -43,12 +43,24 @@ class GraphExtension:
         scope = np.append(gate.parents, gate.child)
         self._add_tables(scope[None], table[..., np.argsort(gate.ranking)])
 
+    def _add_helpers(self, count: int, size: int) -> Integers:
+        self._variable_count += count
+        self._sizes.append(np.full(count, size))
+        return np.arange(self._variable_count - count, self._variable_count)
+
+    def add_extremes(self, gate: Gate) -> None:
+        """Add the stand-in for a positive noisy-OR that `bound_causes` explains."""
+        fails, fires = logs_of(gate.effects.T)
+        log_values = np.column_stack(
+            [np.zeros(len(fails)), np.logaddexp(fires, fails + logs_of(gate.leak)[1])]
+        )
+        helpers = self._add_helpers(len(gate.parents), 2)
+        self._add_tables(np.column_stack([gate.parents, helpers]), log_values)
+
     def add_chain(self, gate: Gate, ranks: Integers) -> None:
         """Add a gate as a chain of helpers, each the highest level reached so far."""
         count, level_count = len(gate.parents), len(gate.leak)
-        helpers = self._variable_count + np.arange(count + 1)
-        self._variable_count += len(helpers)
-        self._sizes.append(np.full(len(helpers), level_count))
+        helpers = self._add_helpers(count + 1, level_count)
         places = np.argsort(np.argsort(ranks[gate.parents], kind="stable"))
         links = np.column_stack([gate.parents, helpers[places], helpers[places + 1]])
         self._add_tables(helpers[None, :1], logs_of(gate.leak))

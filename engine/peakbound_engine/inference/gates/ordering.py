@@ -7,6 +7,7 @@ not all. The width is then the number of open gates, however many parents they h
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class _Front:
             gate: {cause for cause in parents.tolist() if self.gates_of[cause].bit_count() > 1}
             for gate, parents in enumerate(families)
         }
-        self.met = 0
+        self.met = self.closed = 0
         self.order: list[int] = []
 
     def absorb(self, cause: int) -> None:
@@ -45,8 +46,9 @@ class _Front:
         return (gates & ~self.met).bit_count(), len(self.waiting[gate])
 
     def close_cheapest(self) -> None:
-        gates = sorted(self.waiting, key=lambda gate: not self.met >> gate & 1)
-        causes = self.waiting.pop(min(gates[:_MOST_GATES_COMPARED], key=self.opened_by_closing))
+        gates = islice(chain(_members(self.met & ~self.closed), self.waiting), _MOST_GATES_COMPARED)
+        gate = min(gates, key=self.opened_by_closing)
+        causes, self.closed = self.waiting.pop(gate), self.closed | 1 << gate
         for cause in sorted(causes, key=lambda cause: self.gates_of[cause] & ~self.met):
             self.absorb(cause)
 

@@ -15,7 +15,7 @@ _STAGE_GAP = 2.0**32
 # edges, exact inference is out of
 # reach anyway, and the rest go by the scores that they have.
 _LARGEST_CLIQUE = 128
-_EDGES_IN_A_HURRY, _EDGES_WHEN_PATIENT = 10_000, 100_000
+_EDGES_IN_A_HURRY, _EDGES_WHEN_PATIENT = 10_000, 40_000
 
 
 class _Neighbourhoods(NamedTuple):

@@ -156,7 +156,7 @@ class Planner:
         plan = Plan(tree.children, order, self._cost(tree))
         return min(plan, start, key=lambda plan: plan.tree_cost)
 
-    def sliced(self, plan: Plan, byte_limit: int, rounds: int) -> Plan:
+    def sliced(self, plan: Plan, byte_limit: int, rounds: int, worker_count: int = 1) -> Plan:
         """Choose a backbone so that a slice fits in memory, annealing after each choice."""
         if self._problem.has_stages or plan.tree_cost > _OUT_OF_REACH:
             return plan
@@ -165,10 +165,14 @@ class Planner:
         while not self._stop[0]:
             prices = price(tree, sizes, self._operation)
             variable, overhead = _cheapest_cut(tree, sizes, prices.costs)
-            if not self._calls_for_cut(prices, overhead, byte_limit):
+            is_wanted = slice_count < worker_count and prices.costs.sum() > _SHORT_SLICE
+            feeds_worker = is_wanted and overhead < _USELESS_OVERHEAD
+            if not feeds_worker and not self._calls_for_cut(prices, overhead, byte_limit):
                 layout = layout_of(self._problem, tree, backbone)
                 if layout.byte_count <= byte_limit:
                     cost = cost_of(layout.program, slice_count, self._operation)
+                    # Workers that get no slice of a long job still spend that time.
+                    cost *= worker_count / slice_count if is_wanted else 1.0
                     return Plan(tree.children, plan.order, plan.tree_cost, tuple(backbone), cost)
             if variable < 0 or prices.costs.sum() * slice_count > _OUT_OF_REACH:
                 break
