@@ -10,9 +10,10 @@ from peakbound_api.conventions import EXAMPLE_PREFIX
 from peakbound_engine.examples import load_example
 from peakbound_engine.query import Task
 
-EXAMPLE = "faults-150-300-4-1"
+# The best plan for an exact answer takes about 2^50 operations.
+EXAMPLE = "skewed-250-5-0.2-1"
 TASK = Task.MARGINALS
-TARGETS: tuple[str, ...] = ()
+TARGETS = tuple(f"node_{number}" for number in (20, 48, 67, 98, 109, 112))
 TIME_LIMIT_SECONDS = 10.0
 
 

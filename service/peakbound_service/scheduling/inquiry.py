@@ -96,7 +96,7 @@ class Inquiry:
         return [(self._total, 1.0)]
 
     def may_pose(self) -> bool:
-        """Problems are posed one to a job, so that the front end never stalls on a long run of them."""
+        """One problem is posed for each job, so that the front end never stalls on many."""
         self._has_put_off_work = self._has_posed
         self._has_posed = True
         return not self._has_put_off_work
