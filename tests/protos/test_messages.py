@@ -77,7 +77,9 @@ def test_a_malformed_gate_is_refused(fault, cause):
 @pytest.mark.parametrize(
     "query",
     [
-        *(Query(task) for task in Task if task is not Task.MARGINALS),
+        Query(Task.EVIDENCE),
+        Query(Task.MPE, top=7, separate=True),
+        Query(Task.MAP, targets=("a",)),
         Query(Task.MARGINALS, {"a": "x"}, ("c", "b"), 0.25, 0.0, 2**40, 2**63 - 1),
     ],
 )
