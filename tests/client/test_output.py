@@ -47,7 +47,12 @@ def test_json_of_explanations():
     written = json.loads(JsonLines().format(update))
     assert written["log10_best"] == {"lower": -9.3, "upper": -8.8}
     assert written["explanations"] == [
-        {"assignment": {"lung": "no"}, "log10_probability": {"lower": -9.3, "upper": -9.3}}
+        {
+            "assignment": {"lung": "no"},
+            "log10_probability": {"lower": -9.3, "upper": -9.3},
+            "log10_posterior": {"lower": -1.5, "upper": -1.25},
+            "proved": False,
+        }
     ]
 
 

@@ -13,7 +13,16 @@ from peakbound_engine.inference.plan import planner
 from peakbound_engine.query import Query, Task
 from peakbound_engine.update import Status
 from peakbound_engine.work import Workspace
-from peakbound_service.scheduling import bounding, exact, groups, jobs, sampling, solver, sweeping
+from peakbound_service.scheduling import (
+    bounding,
+    evolving,
+    exact,
+    groups,
+    jobs,
+    sampling,
+    solver,
+    sweeping,
+)
 from peakbound_service.scheduling.jobs import Budget
 from peakbound_service.scheduling.opening import open_inquiry
 from random_networks import FAMILIES, random_evidence, seeds
@@ -34,6 +43,7 @@ TINY_LIMITS = [
     (planner, "_FREE_OVERHEAD", 9.0),
     (groups, "SET_UP_SECONDS", 0.0),
     (groups, "_MOST_EXTRA_LINKS", 4),
+    (evolving, "_MOST_GENERATIONS", 2),
     (jobs, "HAND_OVER_SECONDS", 0.0),
     (groups, "_COST_OF_POSTERIORS", 0.0),
     (question, "_LARGEST_EXPANDED_GATE", 16),

@@ -14,6 +14,8 @@ from peakbound_engine.inference.problem import Problem
 # The backbone variables that a cluster fixes, each with its state.
 Assignment = tuple[tuple[int, int], ...]
 
+_FEW_CHILDREN = 16
+
 
 class Peak(NamedTuple):
     """A complete state, with bounds on the log of its own weight."""
@@ -70,6 +72,7 @@ class Cluster:
     upper: float = math.inf
     log_masses: Floats | None = None
     others: float = math.inf
+    report_count: int = 0
     children: list["Cluster"] = field(default_factory=list)
 
     def narrow(
@@ -102,6 +105,7 @@ class Ledger:
         self.peaks: list[Peak] = []  # The best that are known, best first, and all different.
         state_count = problem.graph.state_starts[-1]
         self._posteriors: tuple[Floats, Floats] = np.zeros(state_count), np.ones(state_count)
+        self._operations = 0  # About the most additions between a report and the whole.
         self._distinguishing = problem.distinguishing
         self.rounding = problem.rounding
 
@@ -126,6 +130,7 @@ class Ledger:
         root = cluster = cluster or self.whole
         cluster.narrow(report.lower, report.upper, report.log_masses, report.others)
         for root in cluster.lineage():
+            root.report_count += 1
             if root.children:
                 self._take_from_children(root)
         self.whole.narrow(root.lower, root.upper, root.log_masses, root.others)
@@ -163,17 +168,20 @@ class Ledger:
         lower, upper = float(np.logaddexp.reduce(lowers)), float(np.logaddexp.reduce(uppers))
         for _ in cluster.children[::2]:
             lower, upper = rounded_down(lower), rounded_up(upper)
+        # The masses of many children are added up only now and then, until all may have some.
+        count, log_masses = cluster.report_count, None
+        is_due = len(lowers) <= _FEW_CHILDREN or count.bit_count() == 1 or count >= len(lowers)
         known = [child.log_masses for child in cluster.children if child.log_masses is not None]
-        log_masses = (
-            _all_rounded_down(np.logaddexp.reduce(known), 2 * len(known)) if known else None
-        )
+        if known and is_due:
+            log_masses = _all_rounded_down(np.logaddexp.reduce(known), 2 * len(known))
+        self._operations = max(self._operations, len(lowers) * (len(cluster.assignment) + 1))
         cluster.narrow(lower, upper, log_masses)
 
     def allowance(self) -> float:
         """A gap no larger than this is rounding: the reports', and that of adding them up."""
         ends = [self.whole.upper, self.peaks[-1].lower if self.peaks and not self._sums else 0.0]
         scale = max(abs(end) + 2 for end in ends if math.isfinite(end))
-        return 8 * self.rounding + 2048 * EPSILON * scale
+        return 8 * self.rounding + (2048 + 8 * self._operations) * EPSILON * scale
 
     def record_posteriors(self, lower: Floats, upper: Floats) -> None:
         """Take in bounds on posteriors that do not come from masses."""

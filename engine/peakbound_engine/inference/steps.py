@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from peakbound_engine.arrays import Floats, Integers
+from peakbound_engine.inference.bound.buckets import TooWideError
 from peakbound_engine.inference.bound.guide import Guide, Tuner
 from peakbound_engine.inference.contract.contraction import Contraction
 from peakbound_engine.inference.evolution import Breeder, Island
@@ -115,8 +116,11 @@ class BoundStep:
     beam: int
     byte_limit: int
 
-    def run(self, workspace: Workspace) -> Tuned:
-        tuner = Tuner(self.problem.value, self.order, self.bits, self.byte_limit)
+    def run(self, workspace: Workspace) -> Tuned | None:
+        try:
+            tuner = Tuner(self.problem.value, self.order, self.bits, self.byte_limit)
+        except TooWideError:
+            return None
         if tuner.byte_count > self.byte_limit / 8:
             workspace.release()
         guide, bits = Shared(tuner.tune(self.passes, workspace.stop)), tuner.bits
@@ -147,7 +151,7 @@ class ScoutStep:
     posteriors: Floats
     seed: int
 
-    def run(self, workspace: Workspace) -> Tuned:
+    def run(self, workspace: Workspace) -> Tuned | None:
         planner = Planner(self.bound.problem.value, self.seed, workspace.stop)
         order = planner.order_for_search(self.posteriors, _SCOUT_ROUNDS)
         return replace(self.bound, order=order).run(workspace)

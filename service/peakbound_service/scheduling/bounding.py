@@ -70,9 +70,11 @@ class Scouting:
             return Job(step, self.seconds, self._take)
         return Job(ScoutStep(step, self._guess(), budget.next_seed()), self.seconds, self._take)
 
-    def _take(self, tuned: Tuned, seconds: float) -> None:
-        self._guides.offer(tuned)
+    def _take(self, tuned: Tuned | None, seconds: float) -> None:
         self.seconds = seconds
+        if tuned is None:
+            return
+        self._guides.offer(tuned)
         if self.best is None or tuned.report.upper < self.best.report.upper:
             self.best = tuned
 
@@ -114,7 +116,8 @@ class Bounding:
             partial(setattr, self, "_is_busy", False),
         )
 
-    def _take(self, bits: float, tuned: Tuned, seconds: float) -> None:
-        self._guides.offer(tuned)
+    def _take(self, bits: float, tuned: Tuned | None, seconds: float) -> None:
+        if tuned is not None:
+            self._guides.offer(tuned)
         self._bits, self._seconds = bits, seconds
-        self._is_memory_full = tuned.bits < bits
+        self._is_memory_full = tuned is None or tuned.bits < bits

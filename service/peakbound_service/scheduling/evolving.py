@@ -12,7 +12,7 @@ from peakbound_engine.inference.steps import Evolved, EvolveStep
 from peakbound_engine.work import Shared
 from peakbound_service.scheduling.jobs import Account, Budget, Job
 
-_FIRST_GENERATIONS, _LONGEST_SECONDS = 4, 0.1
+_FEWEST_GENERATIONS, _MOST_GENERATIONS, _LONGEST_SECONDS = 4, 100, 0.1
 # An island that took in every new peak at once would soon be a copy of the others.
 _STEPS_BETWEEN_MIGRATIONS = 3
 
@@ -47,7 +47,8 @@ class Evolving:
         if migrant is colony.last_migrant or colony.step_count % _STEPS_BETWEEN_MIGRATIONS:
             migrant = None
         seconds = min(self.account.seconds / 2, _LONGEST_SECONDS, self._budget.seconds_left / 2)
-        generations = max(_FIRST_GENERATIONS, int(seconds / self._seconds_per_generation))
+        generations = int(seconds / self._seconds_per_generation)
+        generations = min(max(generations, _FEWEST_GENERATIONS), _MOST_GENERATIONS)
         colony.is_busy, colony.last_migrant = True, migrant or colony.last_migrant
         migrants = (migrant.states,) if migrant else ()
         seed = self._budget.next_seed()

@@ -92,6 +92,10 @@ class Contracting:
         return (self._seconds_done + forecast / 20) / (self._share_done + 1 / 20)
 
     @property
+    def is_finished(self) -> bool:
+        return self._share_done > 1 - 1e-12
+
+    @property
     def cost_left(self) -> float:
         return self._plan.value.cost * (1 - self._share_done)
 
@@ -108,7 +112,8 @@ class Contracting:
             seconds = share * self._total_seconds
             if seconds <= longest or len(cluster.assignment) == len(self._plan.value.backbone):
                 step = ContractStep(self._problem, self._plan, cluster.assignment)
-                return Job(step, seconds, partial(self._take, cluster, share))
+                put_back = partial(self._waiting.append, (cluster, share))
+                return Job(step, seconds, partial(self._take, cluster, share), put_back)
             children = self._ledger.split(
                 cluster, self._plan.value.backbone[len(cluster.assignment)]
             )
@@ -123,6 +128,7 @@ class Contracting:
         return 0.0 if self._guess is None else float(self._guess[starts[variable] + state])
 
     def _take(self, cluster: Cluster, share: float, report: Report, seconds: float) -> None:
+        self._waiting.pop()  # A job is released, which puts its cluster back, just before this.
         self._ledger.record(report, cluster)
         self._share_done += share
         self._seconds_done += seconds

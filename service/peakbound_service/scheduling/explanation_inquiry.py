@@ -118,6 +118,7 @@ class ExplanationInquiry(Inquiry):
         least, most = (
             evidence.log_bounds if evidence else (-math.inf, self.question.model.log_ceiling)
         )
+        most = min(most, self.question.model.log_ceiling)
         return Explanation(
             self._assignment(peak),
             log10_interval(peak.lower, upper, self._network.normalised),

@@ -90,7 +90,8 @@ class Inquiry:
     def next_job(self) -> Job | None:
         """A job for an idle worker, if there is one just now."""
         self._has_posed = self._has_put_off_work = False
-        return share_out(self._sources())
+        # Looking for a job can settle some targets, and so change where the next must come from.
+        return share_out(self._sources()) or share_out(self._sources())
 
     def _sources(self) -> list[tuple[Source, float]]:
         return [(self._total, 1.0)]

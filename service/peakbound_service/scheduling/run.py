@@ -40,7 +40,8 @@ class _Crew:
             if time.monotonic() > deadline:
                 return True
         # Handing out a job, such as the first slice of a contraction, can make others needless.
-        return self._dismiss_unwanted() or inquiry.has_put_off_work()
+        has_idle_worker = len(self.jobs) < self._pool.worker_count
+        return self._dismiss_unwanted() or (has_idle_worker and inquiry.has_put_off_work())
 
     def _dismiss_unwanted(self) -> bool:
         unwanted = [future for future, job in self.jobs.items() if not job.is_wanted]
@@ -121,7 +122,8 @@ def _schedule(
                     min(_SHORTEST_PAUSE + elapsed / 20, _LONGEST_PAUSE)
                     + _PAUSE_PER_STATE * state_count
                 )
-                next_update, has_news = update.elapsed_seconds + pause, False
+                building = time.monotonic() - started - update.elapsed_seconds
+                next_update, has_news = update.elapsed_seconds + max(pause, 5 * building), False
                 yield update
             elif crew.jobs or has_more:
                 timeout = 0.0 if has_more else min(_POLL_SECONDS, budget.seconds_left)

@@ -131,7 +131,8 @@ class Solver:
     def commits_to_contraction(self, seconds_spent: float) -> bool:
         """Whether all workers should now contract, given the time spent on the same answer."""
         planning, is_better = self.planning, self._has_better_plan()
-        if (is_better and planning.best.cost == math.inf) or self.is_exact:
+        is_finished = self.is_exact or (self._contracting and self._contracting.is_finished)
+        if is_finished or (is_better and planning.best.cost == math.inf):
             return False
         needed, left = self.seconds_needed, self._budget.worker_seconds_left
         is_last_chance = needed > left / 2 and seconds_spent > left / 8
@@ -191,9 +192,9 @@ class Solver:
             shares.append((self._bounding, 1.2 if gap > 1 else 0.5))
         if not sums:
             return [*shares, (self._evolving, 0.1 + self._evolving.promise)]
-        if self._scouting.best:
+        if self._scouting.count > 1:
             shares.append((self._evolving, 0.2 if gap == math.inf else 0.005))
-        if gap > _SMALL_GAP and self._scouting.best:
+        if gap > _SMALL_GAP and self._scouting.count > 1:
             shares.append((self._sampling, 0.1 if gap > 1 else 0.03))
             shares.append((self._boxing, 0.2 * self.problem.wanted.any()))
         return shares

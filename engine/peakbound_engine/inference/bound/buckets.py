@@ -18,6 +18,15 @@ from peakbound_engine.arrays import Flags, Floats, Integers, starts_of
 from peakbound_engine.inference.graph import Graph
 
 
+# A hub's bucket may have thousands of mini-buckets, too many to compare in pairs.
+_MOST_COMPARED = 24
+_BYTES_PER_CONTEXT_MEMBER = 64
+
+
+class TooWideError(Exception):
+    """No sweep along this order fits in memory."""
+
+
 class Buckets(NamedTuple):
     # The problem's tables, then one message for each mini-bucket. The last is the bound itself.
     functions: Graph
@@ -52,7 +61,9 @@ def _runs(lists: Sequence[Sequence[int]]) -> tuple[Integers, Integers]:
 class Partition:
     """The mini-buckets for one order, each with at most 2^bits entries unless a table has more."""
 
-    def __init__(self, graph: Graph, order: Integers, bits: float) -> None:
+    def __init__(self, graph: Graph, order: Integers, bits: float, byte_limit: int) -> None:
+        """Raises TooWideError if the contexts alone would not fit `byte_limit`."""
+        self._bytes_left = byte_limit
         self._graph, self._bits = graph, bits + 1e-9
         self.order = order
         self._sizes: list[int] = [*graph.sizes[order].tolist(), 1]
@@ -84,6 +95,9 @@ class Partition:
                 self._scopes.append(scope)
             context = self.contexts[variable]
             context.discard(variable)
+            self._bytes_left -= _BYTES_PER_CONTEXT_MEMBER * len(context)
+            if self._bytes_left < 0:
+                raise TooWideError
             parent = min(context, default=self._root)
             self.parents.append(parent)
             self.contexts[parent] |= context
@@ -103,7 +117,7 @@ class Partition:
             functions, key=lambda function: -self._bits_of(self._scopes[function])
         ):
             scope, chosen, least = set(self._scopes[function]), None, math.inf
-            for mini in minis:
+            for mini in minis[-_MOST_COMPARED:]:
                 growth = self._bits_of(scope - mini.scope)
                 if growth < least and (
                     not growth or growth + self._bits_of(mini.scope) <= self._bits
@@ -153,8 +167,11 @@ class Partition:
             if len(minis) > 1:
                 common = set.intersection(*(mini.scope for mini in minis))
                 for index in range(1, len(minis)):
-                    shared = [minis[index].scope & earlier.scope for earlier in minis[:index]]
-                    partner = max(range(index), key=[len(scope) for scope in shared].__getitem__)
+                    earlier = range(max(0, index - _MOST_COMPARED), index)
+                    shared = {other: minis[index].scope & minis[other].scope for other in earlier}
+                    partner = max(
+                        shared, key={other: len(shared[other]) for other in shared}.__getitem__
+                    )
                     if shared[partner] != common:
                         groups.append([first + partner, first + index])
                         scopes.append(sorted(shared[partner]))

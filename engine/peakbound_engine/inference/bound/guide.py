@@ -38,7 +38,7 @@ class Tuner:
 
     def __init__(self, problem: Problem, order: Integers, bits: float, byte_limit: int) -> None:
         while True:
-            self._partition = Partition(problem.graph, order, bits)
+            self._partition = Partition(problem.graph, order, bits, byte_limit)
             counts = self._partition.entry_counts()
             self.byte_count = _BYTES_PER_ENTRY * float(counts.sum() + 4 * counts.max())
             excess = self.byte_count / byte_limit

@@ -159,7 +159,7 @@ def _select(
     flows, links = candidates.flows[:count], links_to(trail, route, variable)
     heaviest, threshold, cut = max(largest(flows), 1e-300), 0.0, 0.0
     if beam <= 0:
-        links[:] = DROPPED
+        links[:], pinned_arc = DROPPED, -1
     elif orders.samples:
         threshold = keep_sample(flows, heaviest, beam, candidates)
     else:
