@@ -123,6 +123,7 @@ def check_explanations(update, truth, query):
     for rank, (key, found) in enumerate(zip(keys, update.explanations, strict=True)):
         assert holds_log10(found.log10_probability, masses[key])
         assert holds_log10(found.log10_posterior, masses[key] / truth.total)
+        assert isinstance(found.proved, bool)  # JSON refuses NumPy's.
         if found.proved and not (query.separate and rank):
             assert abs(masses[key] / ranked[rank] - 1) < 1e-6
     if update.status is Status.EXACT:

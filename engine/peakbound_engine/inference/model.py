@@ -9,7 +9,7 @@ import numpy as np
 from peakbound_engine.arrays import Flags, Floats, Integers, starts_of
 from peakbound_engine.compilation import allocating_kernel
 from peakbound_engine.inference.graph import Graph, find_holders, total_magnitude
-from peakbound_engine.inference.logarithms import EPSILON
+from peakbound_engine.inference.logarithms import EPSILON, rounded_up
 from peakbound_engine.inference.reduce.peeling import log_ceiling, peel
 from peakbound_engine.inference.reduce.redundancy import NEARLY_EQUAL
 from peakbound_engine.network import Network
@@ -60,8 +60,10 @@ class Model:
             np.concatenate(([0], tables.scope_starts)),
             tables.scopes,
             np.concatenate(([0], tables.value_starts + 1)),
-            np.concatenate(([0.0], logs_of(tables.values))),
+            np.zeros(len(tables.values) + 1),
         )
+        with np.errstate(divide="ignore"):
+            np.log(tables.values, out=self.graph.log_values[1:])
         self.rounding = rounding_of_logs(self.graph)
         count = len(network.sizes)
         if network.normalised:
@@ -79,7 +81,11 @@ class Model:
     @cached_property
     def log_ceiling(self) -> float:
         """No evidence, and no explanation, is more probable than this."""
-        return 0.0 if self.normalised else log_ceiling(self.graph) + self.rounding
+        if self.normalised:
+            return 0.0
+        if len(self.graph.scope_starts) - 2 == (self.own_tables >= 0).sum() == len(self.own_tables):
+            return rounded_up(math.fsum(self.log_sums.tolist()), self.rounding)  # All was peeled.
+        return rounded_up(log_ceiling(self.graph), self.rounding)
 
     @cached_property
     def _families(self) -> tuple[Integers, Integers]:

@@ -125,7 +125,7 @@ class ExplanationInquiry(Inquiry):
             log10_interval(
                 rounded_down(peak.lower - most), rounded_up(upper - max(least, self._lower)), True
             ),
-            is_proved,
+            bool(is_proved),
         )
 
     def update(self, sequence: int, elapsed_seconds: float, status: Status) -> Update:
