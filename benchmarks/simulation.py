@@ -140,7 +140,7 @@ class Simulation:
         while True:
             self._dismiss_unwanted()
             with self._timed("Making jobs"):
-                job = self._inquiry.next_job() if self._idle else None
+                job = self._inquiry.next_job() if self._has_room() else None
             if job is None:
                 return
             self._charge("Round trips", ROUND_TRIP_SECONDS * self._serial_share)
@@ -182,6 +182,9 @@ class Simulation:
             return "time limit"
         return "work limit" if self._workers.seconds_worked > work_limit else None
 
+    def _has_room(self) -> bool:
+        return self._budget.pool_size - len(self._idle) < self._budget.worker_count
+
     def finish(self, work_limit: float) -> Simulated:
         """Run until the query ends, or its steps have taken `work_limit` seconds of real time."""
         self._update()
@@ -194,7 +197,7 @@ class Simulation:
                 self._update()
             self._collect()
         return Simulated(
-            self._budget.worker_count,
+            self._budget.pool_size,
             self._now,
             ending,
             self._front_end_seconds,

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from peakbound_engine.arrays import Flags, Integers
+from peakbound_engine.arrays import Flags, Floats, Integers
 from peakbound_engine.errors import InvalidQueryError
 from peakbound_engine.inference.gates.chaining import GraphExtension, is_seen_absent, padded
 from peakbound_engine.inference.gates.ordering import rank_causes
@@ -54,8 +54,11 @@ class Question:
         is_chained = self.model.relevant_to(needed | self.observed)[children]
         return int(parent_counts[is_chained & (self.findings[children] != absent_states)].sum())
 
-    def spell_out(self, wanted: Flags, maximised: Flags, with_extremes: bool = False) -> Problem:
-        """The tables and gates that matter, as one graph with the findings applied."""
+    def spell_out(self, wanted: Flags, maximised: Flags, chances: Floats | None = None) -> Problem:
+        """The tables and gates that matter, as one graph with the findings applied.
+
+        With `chances`, positive noisy-ORs give way to the stand-ins of `gates.causes`.
+        """
         model, needed = self.model, wanted | maximised
         if (link_count := self.link_count(needed)) > MOST_LINKS:
             raise InvalidQueryError(
@@ -73,7 +76,7 @@ class Question:
                 gates.append(found.gate)
                 relevant[found.inner] = has_own_table[[found.gate.child, *found.inner]] = False
                 misfit += found.misfit
-        graph, ranks = self._with_gates(gates, leading, maximised, with_extremes)
+        graph, ranks = self._with_gates(gates, leading, maximised, chances)
         count = len(graph.sizes)
         whole = Problem(
             graph,
@@ -101,7 +104,7 @@ class Question:
         return allowed
 
     def _with_gates(
-        self, gates: list[Gate], leading: list[int], maximised: Flags, with_extremes: bool
+        self, gates: list[Gate], leading: list[int], maximised: Flags, chances: Floats | None
     ) -> tuple[Graph, Integers]:
         graph = self.model.graph
         if not gates:
@@ -114,8 +117,12 @@ class Question:
             size = graph.sizes[gate.parents].prod(dtype=float) * len(gate.leak) ** 2
             if not len(gate.parents) or (maximised.any() and size <= _LARGEST_EXPANDED_GATE):
                 extension.add_expanded(gate)
-            elif with_extremes and len(gate.leak) == 2 and self.findings[gate.child] != UNOBSERVED:
-                extension.add_extremes(gate)
+            elif (
+                chances is not None
+                and len(gate.leak) == 2
+                and self.findings[gate.child] != UNOBSERVED
+            ):
+                extension.add_extremes(gate, chances[gate.parents])
             else:
                 chained.append(gate)
         families = [gate.parents[~self.observed[gate.parents]] for gate in chained]

@@ -8,17 +8,27 @@ from typing import Any, Protocol
 from peakbound_engine.work import Step
 
 HAND_OVER_SECONDS = 0.001
+_FIRST_WORKERS, _SECONDS_PER_MORE_WORKER = 64, 0.01
 
 
 @dataclass
 class Budget:
     """What a query may use. Whoever runs the jobs keeps the first two fields current."""
 
-    worker_count: int
+    pool_size: int
     seconds_left: float
     byte_limit: int
     seed: int = 0
     _seeds: "itertools.count[int]" = field(default_factory=lambda: itertools.count(1))
+
+    def __post_init__(self) -> None:
+        self._time_limit = self.seconds_left
+
+    @property
+    def worker_count(self) -> int:
+        """In a large pool a young query uses only some workers: feeding all would delay it."""
+        age = self._time_limit - self.seconds_left
+        return min(self.pool_size, max(_FIRST_WORKERS, int(age / _SECONDS_PER_MORE_WORKER)))
 
     @property
     def worker_seconds_left(self) -> float:
@@ -32,7 +42,7 @@ class Budget:
     @property
     def bytes_per_worker(self) -> int:
         """The rest of the limit is for tuned tables, which workers share or hold copies of."""
-        return int(0.6 * self.byte_limit / self.worker_count)
+        return int(0.6 * self.byte_limit / self.pool_size)
 
     def next_seed(self) -> int:
         return (self.seed * 1_000_003 + next(self._seeds)) % 2**63

@@ -35,12 +35,12 @@ class _Crew:
         """Give idle workers jobs, for a moment at most. Returns whether there may be more."""
         deadline = time.monotonic() + _POLL_SECONDS
         self._dismiss_unwanted()
-        while len(self.jobs) < self._pool.worker_count and (job := inquiry.next_job()):
+        while len(self.jobs) < inquiry.budget.worker_count and (job := inquiry.next_job()):
             self.jobs[self._pool.submit(job.step)] = job
             if time.monotonic() > deadline:
                 return True
         # Handing out a job, such as the first slice of a contraction, can make others needless.
-        has_idle_worker = len(self.jobs) < self._pool.worker_count
+        has_idle_worker = len(self.jobs) < inquiry.budget.worker_count
         return self._dismiss_unwanted() or (has_idle_worker and inquiry.has_put_off_work())
 
     def _dismiss_unwanted(self) -> bool:
@@ -110,7 +110,7 @@ def _schedule(
     try:
         while True:
             elapsed = time.monotonic() - started
-            budget.seconds_left, budget.worker_count = query.time_limit - elapsed, pool.worker_count
+            budget.seconds_left, budget.pool_size = query.time_limit - elapsed, pool.worker_count
             is_running = _status_of(inquiry, crew, cancelled) is Status.RUNNING
             has_more = is_running and next_update > 0 and crew.fill(inquiry)
             if (status := _status_of(inquiry, crew, cancelled)) is not Status.RUNNING:

@@ -11,6 +11,15 @@ from peakbound_engine.inference.model import logs_of
 from peakbound_engine.network import Gate
 
 
+def _chance_without_each(gate: Gate, chances: Floats) -> Floats:
+    """For each parent of a noisy-OR, a lower bound on the chance that it fires without that one."""
+    just_under = 1 - 1e-6  # Far more than all the rounding here.
+    fails = np.log1p(-just_under * np.append(gate.leak[1], chances * gate.effects[1::2, 1]))
+    before, after = fails.cumsum()[:-1], np.append(fails[:1:-1].cumsum()[::-1], 0.0)
+    fires: Floats = -np.expm1(before + after) * just_under
+    return np.where(fires > 1e-290, fires, 0.0)
+
+
 class GraphExtension:
     """Helper variables and tables to append to a graph."""
 
@@ -48,12 +57,17 @@ class GraphExtension:
         self._sizes.append(np.full(count, size))
         return np.arange(self._variable_count - count, self._variable_count)
 
-    def add_extremes(self, gate: Gate) -> None:
-        """Add the stand-in for a positive noisy-OR that `bound_causes` explains."""
+    def add_extremes(self, gate: Gate, chances: Floats) -> None:
+        """Add the stand-in for a positive noisy-OR that `gates.causes` explains.
+
+        `chances` are lower bounds on each parent's chance of being on, or else all zero.
+        """
         fails, fires = logs_of(gate.effects.T)
-        log_values = np.column_stack(
-            [np.zeros(len(fails)), np.logaddexp(fires, fails + logs_of(gate.leak)[1])]
-        )
+        others_fire = np.full(len(fails), gate.leak[1])
+        if chances.any():
+            others_fire = np.maximum(others_fire, _chance_without_each(gate, chances).repeat(2))
+        least = np.logaddexp(fires, fails + logs_of(others_fire))
+        log_values = np.column_stack([np.zeros(len(fails)), least])
         helpers = self._add_helpers(len(gate.parents), 2)
         self._add_tables(np.column_stack([gate.parents, helpers]), log_values)
 
