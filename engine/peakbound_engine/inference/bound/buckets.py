@@ -17,7 +17,6 @@ import numpy as np
 from peakbound_engine.arrays import Flags, Floats, Integers, starts_of
 from peakbound_engine.inference.graph import Graph
 
-
 # A hub's bucket may have thousands of mini-buckets, too many to compare in pairs.
 _MOST_COMPARED = 24
 _BYTES_PER_CONTEXT_MEMBER = 64
