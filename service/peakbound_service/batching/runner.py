@@ -26,7 +26,8 @@ from peakbound_service.scheduling.opening import targets_of
 from peakbound_workers.pool import Pool, WorkerLostError
 
 # A piece is long enough to hide a round trip, and short enough to let other queries in.
-_PIECE_SECONDS, _MOST_PIECE_VALUES = 0.1, 2**17
+# Its answers stay under the 4 MiB that gRPC clients accept by default.
+_PIECE_SECONDS, _MOST_PIECE_VALUES = 0.1, 3 * 2**17
 _PIECES_PER_WORKER = 2
 _LANES = 64
 _POLL_SECONDS = 0.02
